@@ -1,0 +1,45 @@
+// swift-tools-version: 6.2
+import PackageDescription
+
+func module(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
+    .target(name: name, dependencies: dependencies)
+}
+
+func library(_ name: String, debian package: String) -> Target {
+    .systemLibrary(name: name, providers: [.apt([package])])
+}
+
+let package = Package(
+    name: "Threadmill",
+    products: [
+        .library(name: "ThreadmillDocuments", targets: ["ThreadmillDocuments"]),
+    ],
+    targets: [
+        module("ThreadmillDocuments"),
+
+        // Each C library has one wrapper, which is its only importer.
+        library("CLinux", debian: "libc6-dev"),
+        library("CXXHash", debian: "libxxhash-dev"),
+        library("CKafka", debian: "librdkafka-dev"),
+        library("CCurl", debian: "libcurl4-openssl-dev"),
+        library("CMicroHTTPD", debian: "libmicrohttpd-dev"),
+        library("CSQLite", debian: "libsqlite3-dev"),
+        module("Support", ["CLinux", "CXXHash"]),
+        module("Kafka", ["CKafka", "Support"]),
+        module("HTTPClient", ["CCurl", "Support"]),
+        module("HTTPServer", ["CMicroHTTPD", "Support"]),
+        module("SQLite", ["CSQLite", "Support"]),
+
+        module("JSON", ["Support"]),
+        module("Markup", ["Support"]),
+        module("Service", ["HTTPServer", "JSON", "Support", "ThreadmillDocuments"]),
+        module("Messages", ["Kafka", "Support"]),
+        module("Upstream", ["HTTPClient", "JSON", "Messages", "Support"]),
+        module("BrokerLink", ["Kafka", "Messages", "Service", "Support"]),
+        module("Driver", ["BrokerLink", "HTTPClient", "Kafka", "Messages", "Service", "Support", "Upstream"]),
+
+        // No worker imports another.
+        module("Producer", ["Driver", "Kafka", "Messages", "Service", "Support", "Upstream"]),
+        module("Fetcher", ["Driver", "HTTPClient", "Kafka", "Messages", "Service", "Support", "Upstream"]),
+    ]
+)

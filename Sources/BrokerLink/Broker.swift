@@ -1,0 +1,144 @@
+import Kafka
+import Messages
+import Service
+import Support
+
+/// How to reach Kafka.
+package struct Broker: Sendable {
+    /// The longest wait for any one answer from the broker.
+    package static let timeout = Duration.seconds(5)
+    /// How long a record is retried before its worker starts over.
+    package static let deliveryTimeout = Duration.seconds(30)
+
+    package var address: String
+    package var topics: Topics
+    package var replicationFactor: Int?
+    /// The user's librdkafka properties. They win over ours.
+    package var overrides: [String: String]
+    /// True if the broker lives in this process, so that no other can be sharing the work.
+    package var isEmbedded = false
+
+    package init(address: String, topics: Topics, replicationFactor: Int? = nil, overrides: [String: String] = [:]) {
+        self.address = address
+        self.topics = topics
+        self.replicationFactor = replicationFactor
+        self.overrides = overrides
+    }
+
+    /// Connects, makes the topics that are absent, and checks the others.
+    package func connect(as reporter: Reporter, ringing doorbell: Doorbell? = nil, makingTopics: Bool = true) throws -> Link {
+        let producer = try KafkaProducer(settings: settings(Self.producing, for: reporter), ringing: doorbell)
+        var cluster = try producer.describeCluster(timeout: Self.timeout)
+        let absent = topics.plans.filter { cluster.topics[$0.name] == nil }
+        if !absent.isEmpty {
+            guard makingTopics else {
+                throw Failure(
+                    .fatal, cause: "The broker at \(address) has no topic \(absent[0].name).",
+                    remedy: "Check --topic-prefix, or start a worker, which makes the topics.")
+            }
+            cluster = try make(absent, in: cluster, with: producer)
+        }
+        if !cluster.isMock { try checkCleanupPolicies(with: producer) }
+        var found = topics
+        for topic in Topic.allCases { found.setPartitions(cluster.topics[topics[topic]] ?? 1, of: topic) }
+        return Link(broker: self, reporter: reporter, producer: producer, topics: found, isMock: cluster.isMock)
+    }
+
+    /// Puts a lower layer's error in words that name the broker and what to try.
+    package func explain(_ error: KafkaError) -> Failure {
+        guard error.kind != .configuration else {
+            return Failure(.usage, cause: "librdkafka refuses its settings: \(error).", remedy: "Check THREADMILL_KAFKA_*.")
+        }
+        return Failure(
+            .passing, cause: "Cannot use the broker at \(address): \(error).",
+            remedy: "Check that it is running, and that --brokers and THREADMILL_KAFKA_* are right.")
+    }
+
+    private func make(_ plans: [TopicPlan], in cluster: Cluster, with producer: KafkaProducer) throws -> Cluster {
+        if cluster.isMock {
+            for plan in plans { _ = try producer.partitionCount(of: plan.name, timeout: Self.timeout) }
+        } else {
+            try producer.createTopics(plans, replicationFactor: replicationFactor, timeout: Self.timeout * 3)
+        }
+        // A new topic takes a moment to reach every broker's metadata.
+        for _ in 0..<50 {
+            let cluster = try producer.describeCluster(timeout: Self.timeout)
+            if plans.allSatisfy({ cluster.topics[$0.name] != nil }) { return cluster }
+            waitUntilReadable([], atMost: .milliseconds(100))
+        }
+        throw KafkaError(.unavailable, "the topics that were just made have not appeared")
+    }
+
+    private func checkCleanupPolicies(with producer: KafkaProducer) throws {
+        let policies = try producer.setting("cleanup.policy", of: topics.plans.map(\.name), timeout: Self.timeout)
+        for topic in Topic.allCases {
+            let wanted = topic.isCompacted ? "compact" : "delete"
+            guard let policy = policies[topics[topic]], policy != wanted else { continue }
+            throw Failure(
+                .usage, cause: "\(topics[topic]) has cleanup.policy=\(policy), which would lose records.",
+                remedy: "Set it to \(wanted), or choose another --topic-prefix.")
+        }
+    }
+
+    func settings(_ properties: [String: String], for reporter: Reporter) -> KafkaSettings {
+        let common = [
+            "bootstrap.servers": address, "client.id": "threadmill-\(reporter.worker)",
+            "message.max.bytes": String(Topic.maxBatchBytes), "socket.nagle.disable": "true",
+            "socket.keepalive.enable": "true", "reconnect.backoff.max.ms": "2000",
+            "topic.metadata.propagation.max.ms": "5000",
+        ]
+        let all = common.merging(properties) { $1 }.merging(overrides) { $1 }
+        // What matters comes back as an error. The rest is shown only to someone who asks librdkafka for it.
+        let level: Log.Level = overrides["debug"] == nil ? .debug : .info
+        return KafkaSettings(properties: all) { reporter.log(level, "librdkafka: \($0)") }
+    }
+
+    private static let producing = [
+        "enable.idempotence": "true", "compression.type": "lz4", "linger.ms": "2", "partitioner": "murmur2_random",
+        "message.timeout.ms": String(deliveryTimeout.timeoutMilliseconds), "queue.buffering.max.kbytes": "32768",
+        // Below a broker's default limit, in case the topics were made by someone else.
+        "batch.size": "900000",
+    ]
+}
+
+/// A live connection. After any error it is dropped whole, and a new one is made.
+package struct Link {
+    let broker: Broker
+    let reporter: Reporter
+    package let producer: KafkaProducer
+    /// With the numbers of partitions that the broker really has.
+    package let topics: Topics
+    let isMock: Bool
+
+    /// - Parameters:
+    ///   - group: Under which name its offsets are committed.
+    ///   - isHurried: Whether to spend some idle CPU on seeing records sooner.
+    ///   - doorbell: Rung when there is something to poll.
+    package func consumer(in group: Topics.Group, isHurried: Bool, ringing doorbell: Doorbell? = nil) throws -> KafkaConsumer {
+        // A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait.
+        let fetchWait = isMock ? (isHurried ? 10 : 100) : (isHurried ? 100 : 500)
+        let properties = [
+            "group.id": topics.name(of: group), "enable.auto.commit": "false", "enable.auto.offset.store": "false",
+            "auto.offset.reset": "earliest", "enable.partition.eof": "true", "fetch.wait.max.ms": String(fetchWait),
+            // The cooperative assignor hangs or loses partitions in librdkafka before 2.10.
+            "partition.assignment.strategy": "range", "session.timeout.ms": "6000", "heartbeat.interval.ms": "1000",
+            "queued.max.messages.kbytes": "16384", "fetch.max.bytes": String(Topic.maxBatchBytes),
+            "fetch.error.backoff.ms": "100", "isolation.level": "read_uncommitted",
+        ]
+        return try KafkaConsumer(settings: broker.settings(properties, for: reporter), ringing: doorbell)
+    }
+
+    /// Waits for every record sent so far, and returns the tokens of those that the broker will never take.
+    package func flush() throws -> [Int] {
+        var rejected: [Int] = []
+        repeat {
+            for delivery in producer.deliveries(waiting: producer.undelivered > 0 ? .seconds(1) : .zero) {
+                guard let error = delivery.error else { continue }
+                guard error.kind == .rejected else { throw error }
+                rejected.append(delivery.token)
+            }
+            reporter.beat()
+        } while producer.undelivered > 0
+        return rejected
+    }
+}

@@ -1,0 +1,63 @@
+import HTTPClient
+import Messages
+import Support
+import Upstream
+
+/// A feed, and the pictures that are not held yet. The feed is published last, so that it can name them all.
+struct FeedReading: Reading {
+    private let name: Slug
+    private let validators: Validators?
+    private let held: Set<Digest>
+    private let patience: Duration
+    private var page: FeedPage?
+    private var awaited: [WebAddress: Digest] = [:]
+    private var refusals: [String] = []
+
+    init(name: Slug, validators: Validators?, heldPictures: [Digest], patience: Duration) {
+        self.name = name
+        self.validators = validators
+        self.held = Set(heldPictures)
+        self.patience = patience
+    }
+
+    var readsLeft: Int { max(1, awaited.count) }
+
+    func begin() -> Step { Step(reads: [Read(.feed(name, validators), patience: patience)]) }
+
+    mutating func absorb(_ outcome: Outcome, at now: Moment) -> Step {
+        var step = Step()
+        switch (outcome.resource, outcome.result) {
+        case (.feedPicture(_, let address), let result):
+            let pictureName = awaited.removeValue(forKey: address)
+            if case .success(.picture(let picture)) = result, let pictureName {
+                step.findings = [.feedPicture(name, name: pictureName, picture)]
+            } else if case .failure(let failure) = result {
+                refusals.append(failure.reason)
+                if failure.kind != .refused { page?.unreadPictures += 1 }
+            }
+        case (_, .success(.unchanged)): return .last(.unchanged(.feed(name)))
+        case (_, .success(.feed(let page, let skipped))):
+            self.page = page
+            step.reads = page.entries.compactMap { pictureRead(for: $0) }
+            if skipped > 0 { step.warning = "Feed \(name): skipped \(skipped) of its entries for having no ID, or a repeated one." }
+        default: return .failed(.feed(name), outcome, at: now)
+        }
+        guard awaited.isEmpty, var page else { return step }
+        // Only a full reply leads to another try at a picture.
+        if page.unreadPictures > 0 { page.validators = nil }
+        if let first = refusals.first {
+            step.warning = "Feed \(name): \(refusals.count.counting("picture")) could not be had. The first: \(first)."
+        }
+        step.findings.append(.feed(name, page))
+        step.isLast = true
+        return step
+    }
+
+    private mutating func pictureRead(for entry: RawEntry) -> Read? {
+        guard let pictureName = entry.pictureName, !held.contains(pictureName),
+            let address = entry.imageURL.flatMap({ WebAddress($0) }),
+            awaited.updateValue(pictureName, forKey: address) == nil
+        else { return nil }
+        return Read(.feedPicture(name, address), patience: patience)
+    }
+}

@@ -1,0 +1,60 @@
+import Kafka
+import Messages
+import Support
+
+/// One or more jobs for one subject, which a single read will answer.
+struct Assignment: Sendable {
+    let subject: Subject
+    let source: TopicPartition
+    /// The latest.
+    var job: Job
+    /// Finished when the answer has been delivered.
+    var claims: [Claim]
+
+    var following: Following {
+        guard case .thread(_, let isFollowed, _) = job.order else { return Following(true, at: job.issuedAt) }
+        return Following(isFollowed, at: job.issuedAt)
+    }
+
+    mutating func merge(_ other: Assignment) {
+        if other.job.issuedAt >= job.issuedAt { job = other.job }
+        claims += other.claims
+    }
+}
+
+/// Jobs that have not begun, oldest first. Those with one subject become one.
+struct WaitingRoom: Sendable {
+    private var assignments: [Subject: Assignment] = [:]
+    private var order: [Subject] = []
+
+    var count: Int { assignments.count }
+
+    func holds(_ subject: Subject) -> Bool { assignments[subject] != nil }
+
+    mutating func add(_ assignment: Assignment) {
+        if assignments[assignment.subject]?.merge(assignment) == nil {
+            assignments[assignment.subject] = assignment
+            order.append(assignment.subject)
+        }
+    }
+
+    /// Takes up to `limit` of the oldest that may begin.
+    mutating func take(atMost limit: Int, where mayBegin: (Subject) -> Bool) -> [Assignment] {
+        var (taken, passedOver, index): ([Assignment], [Subject], Int) = ([], [], 0)
+        while index < order.count, taken.count < limit {
+            if mayBegin(order[index]), let assignment = assignments.removeValue(forKey: order[index]) {
+                taken.append(assignment)
+            } else {
+                passedOver.append(order[index])
+            }
+            index += 1
+        }
+        order.replaceSubrange(..<index, with: passedOver)
+        return taken
+    }
+
+    mutating func removeAll(from sources: Set<TopicPartition>) {
+        assignments = assignments.filter { !sources.contains($0.value.source) }
+        order.removeAll { assignments[$0] == nil }
+    }
+}

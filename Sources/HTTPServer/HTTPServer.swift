@@ -1,0 +1,130 @@
+internal import CMicroHTTPD
+import Dispatch
+import Glibc
+import Support
+import Synchronization
+
+/// An HTTP server on libmicrohttpd. It takes no request bodies. Handlers run on the server's own threads.
+package final class HTTPServer: Sendable {
+    package struct Settings: Sendable {
+        package var threads = 1
+        package var maxConnections = 1024
+        package var idleTimeout = Duration.seconds(60)
+        /// A certificate and its key, both as PEM, to speak TLS with.
+        package var identity: (certificate: String, key: String)?
+
+        package init() {}
+    }
+
+    /// The most that a request's line and headers may take.
+    package static let maxHeadBytes = 32 << 10
+
+    /// The daemon's handle is used only under the lock of ``state``, and once more by whoever takes it out.
+    private struct State: @unchecked Sendable {
+        var daemon: OpaquePointer?
+        var streams: [ResponseStream] = []
+        var isStopping = false
+    }
+
+    /// What is kept between the library's calls for one request.
+    private final class Exchange {
+        var delayed: Response?
+    }
+
+    private let handler: @Sendable (Request) -> Response
+    private let state = Mutex(State())
+    private let timers = DispatchQueue(label: "http-delays")
+    private let delays = DispatchGroup()
+
+    package init(handler: @escaping @Sendable (Request) -> Response) { self.handler = handler }
+
+    /// Starts to serve, and returns the address with its real port. The server lives until ``stop()``.
+    @discardableResult
+    package func start(at address: ListenAddress, settings: Settings = Settings()) throws(Failure) -> ListenAddress {
+        let (socket, bound): (Int32, ListenAddress)
+        do { (socket, bound) = try address.listen() } catch {
+            throw Failure(.fatal, cause: "Cannot listen at \(address): \(error).", remedy: "Choose another address.")
+        }
+        func option(_ name: MHD_OPTION, _ value: Int = 0, text: UnsafeMutableRawPointer? = nil) -> MHD_OptionItem {
+            MHD_OptionItem(option: name, value: value, ptr_value: text)
+        }
+        var flags = MHD_USE_EPOLL_INTERNAL_THREAD.rawValue | MHD_ALLOW_SUSPEND_RESUME.rawValue
+        var options = [
+            option(MHD_OPTION_LISTEN_SOCKET, Int(socket)),
+            option(MHD_OPTION_CONNECTION_LIMIT, settings.maxConnections),
+            option(MHD_OPTION_CONNECTION_MEMORY_LIMIT, Self.maxHeadBytes),
+            option(MHD_OPTION_CONNECTION_TIMEOUT, Int(settings.idleTimeout.inSeconds)),
+        ]
+        if settings.threads > 1 { options.append(option(MHD_OPTION_THREAD_POOL_SIZE, settings.threads)) }
+        // The library parses these as it starts.
+        let pem = settings.identity.map { [strdup($0.certificate), strdup($0.key)] } ?? []
+        defer { for text in pem { free(text) } }
+        if !pem.isEmpty {
+            flags |= MHD_USE_TLS.rawValue
+            options += [option(MHD_OPTION_HTTPS_MEM_CERT, text: pem[0]), option(MHD_OPTION_HTTPS_MEM_KEY, text: pem[1])]
+        }
+        options.append(option(MHD_OPTION_END))
+        let started = State(daemon: startDaemon(flags: flags, options: &options))
+        guard started.daemon != nil else {
+            throw Failure(.fatal, cause: "The HTTP server at \(bound) did not start.", remedy: "")
+        }
+        state.withLock { $0.daemon = started.daemon }
+        return bound
+    }
+
+    /// Ends every stream and connection. It blocks until the server's threads have ended.
+    package func stop() {
+        let last = state.withLock { state in
+            defer { state = State(isStopping: true) }
+            return state
+        }
+        guard let daemon = last.daemon else { return }
+        // The library aborts if it is stopped while a connection is suspended.
+        for stream in last.streams { stream.close() }
+        delays.wait()
+        MHD_stop_daemon(daemon)
+        Unmanaged.passUnretained(self).release()
+    }
+
+    private func startDaemon(flags: UInt32, options: inout [MHD_OptionItem]) -> OpaquePointer? {
+        mhd_start(
+            flags,
+            { context, handle, path, method, _, _, bodySize, slot in
+                guard let context, let handle, let path, let method, let slot, bodySize?.pointee == 0
+                else { return MHD_NO }
+                // A response queued on the first call would turn keep-alive off.
+                guard let known = slot.pointee else {
+                    slot.pointee = Unmanaged.passRetained(Exchange()).toOpaque()
+                    return MHD_YES
+                }
+                return Unmanaged<HTTPServer>.fromOpaque(context).takeUnretainedValue().answer(
+                    Unmanaged<Exchange>.fromOpaque(known).takeUnretainedValue(), on: Connection(handle: handle),
+                    method: String(cString: method), path: String(cString: path))
+            }, Unmanaged.passRetained(self).toOpaque(), &options,
+            { _, _, slot, _ in
+                if let known = slot?.pointee { Unmanaged<Exchange>.fromOpaque(known).release() }
+            },
+            // Leaves the URL escaped: it is split first, and decoded afterwards.
+            { _, _, text in text.map { strlen($0) } ?? 0 })
+    }
+
+    private func answer(_ exchange: Exchange, on connection: Connection, method: String, path: String) -> MHD_Result {
+        if let response = exchange.delayed { return connection.send(response) }
+        let response = handler(connection.request(method: method, path: path))
+        let isAdmitted = state.withLock { state in
+            guard !state.isStopping else { return false }
+            if case .stream(let stream) = response.body { state.streams = state.streams.filter { !$0.isClosed } + [stream] }
+            if response.delay > .zero { delays.enter() }
+            return true
+        }
+        guard isAdmitted else { return MHD_NO }
+        guard response.delay > .zero else { return connection.send(response) }
+        exchange.delayed = response
+        connection.suspend()
+        timers.asyncAfter(deadline: .now() + .microseconds(response.delay.microseconds)) { [delays] in
+            connection.resume()
+            delays.leave()
+        }
+        return MHD_YES
+    }
+}

@@ -1,0 +1,209 @@
+import Support
+
+package struct JSONSyntaxError: Error, Equatable, CustomStringConvertible {
+    package let problem: String
+    package let line: Int
+    package let column: Int
+    package let isTooDeep: Bool
+
+    package var description: String { "\(problem) at line \(line), column \(column)" }
+}
+
+extension JSONValue {
+    /// How deep lists and objects may nest. It bounds the parser's recursion.
+    package static let maxDepth = 64
+
+    /// Parses RFC 8259 JSON in UTF-8 or UTF-16, with or without a byte-order mark.
+    ///
+    /// Damage within a string costs one character, not the document: invalid UTF-8 and lone surrogates become U+FFFD,
+    /// and raw control characters stand for themselves.
+    package init(parsing bytes: [UInt8]) throws(JSONSyntaxError) {
+        self = try Self.asUTF8(bytes).withUnsafeBufferPointer { buffer throws(JSONSyntaxError) in
+            var parser = JSONParser(bytes: buffer)
+            return try parser.document()
+        }
+    }
+
+    /// JSON starts with an ASCII character, so a zero among the first two bytes means UTF-16.
+    private static func asUTF8(_ bytes: [UInt8]) -> [UInt8] {
+        guard bytes.count >= 2 else { return bytes }
+        let isLittleEndian: Bool
+        switch (bytes[0], bytes[1]) {
+        case (0xFF, 0xFE), (1..., 0): isLittleEndian = true
+        case (0xFE, 0xFF), (0, 1...): isLittleEndian = false
+        default: return bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? Array(bytes.dropFirst(3)) : bytes
+        }
+        let units = stride(from: 0, to: bytes.count - 1, by: 2).map { index in
+            let unit = UInt16(bytes[index]) << 8 | UInt16(bytes[index + 1])
+            return isLittleEndian ? unit.byteSwapped : unit
+        }
+        return String(decoding: units.dropFirst(units.first == 0xFEFF ? 1 : 0), as: UTF16.self).bytes
+    }
+}
+
+private struct JSONParser {
+    let bytes: UnsafeBufferPointer<UInt8>
+    var position = 0
+
+    /// The only place that indexes `bytes` singly. Zero stands for the end, and starts no token.
+    private var current: UInt8 { position < bytes.count ? bytes[position] : 0 }
+
+    mutating func document() throws(JSONSyntaxError) -> JSONValue {
+        let value = try value(depth: 0)
+        skipSpace()
+        guard position == bytes.count else { throw error("unexpected text after the end") }
+        return value
+    }
+
+    private mutating func value(depth: Int) throws(JSONSyntaxError) -> JSONValue {
+        skipSpace()
+        switch current {
+        case UInt8(ascii: "\""): return .string(try string())
+        case UInt8(ascii: "{"): return try object(depth: depth + 1)
+        case UInt8(ascii: "["): return try array(depth: depth + 1)
+        case UInt8(ascii: "-"), UInt8(ascii: "0")...UInt8(ascii: "9"): return try number()
+        default:
+            if take(word: "null") { return .null }
+            if take(word: "true") { return .bool(true) }
+            if take(word: "false") { return .bool(false) }
+            throw error("expected a value")
+        }
+    }
+
+    private mutating func object(depth: Int) throws(JSONSyntaxError) -> JSONValue {
+        try open(depth: depth)
+        if take("}") { return .object([]) }
+        var members: [JSONValue.Member] = []
+        members.reserveCapacity(8)
+        repeat {
+            skipSpace()
+            guard current == UInt8(ascii: "\"") else { throw error("expected a key in double quotes") }
+            let key = try string()
+            skipSpace()
+            guard take(":") else { throw error("expected ':'") }
+            members.append(JSONValue.Member(key, try value(depth: depth)))
+            skipSpace()
+        } while take(",")
+        guard take("}") else { throw error("expected ',' or '}'") }
+        return .object(members)
+    }
+
+    private mutating func array(depth: Int) throws(JSONSyntaxError) -> JSONValue {
+        try open(depth: depth)
+        if take("]") { return .array([]) }
+        var elements: [JSONValue] = []
+        repeat {
+            elements.append(try value(depth: depth))
+            skipSpace()
+        } while take(",")
+        guard take("]") else { throw error("expected ',' or ']'") }
+        return .array(elements)
+    }
+
+    private mutating func open(depth: Int) throws(JSONSyntaxError) {
+        guard depth <= JSONValue.maxDepth else {
+            throw error("nested more than \(JSONValue.maxDepth) deep", isTooDeep: true)
+        }
+        position += 1
+        skipSpace()
+    }
+
+    private mutating func number() throws(JSONSyntaxError) -> JSONValue {
+        let start = position
+        _ = take("-")
+        if !take("0") { try digits() }
+        if take(".") { try digits() }
+        if take("e") || take("E") {
+            _ = take("+") || take("-")
+            try digits()
+        }
+        return .number(String(decoding: slice(from: start), as: UTF8.self))
+    }
+
+    private mutating func digits() throws(JSONSyntaxError) {
+        guard current.isASCIIDigit else { throw error("expected a digit") }
+        while current.isASCIIDigit { position += 1 }
+    }
+
+    private mutating func string() throws(JSONSyntaxError) -> String {
+        position += 1
+        var unescaped: [UInt8] = []
+        while true {
+            let start = position
+            position = bytes.firstIndex(from: start) { $0 == UInt8(ascii: "\"") || $0 == UInt8(ascii: "\\") }
+            let run = slice(from: start)
+            if take("\"") {
+                return unescaped.isEmpty ? String(decoding: run, as: UTF8.self) : String(utf8: unescaped + run)
+            }
+            guard take("\\") else { throw error("a string is never closed") }
+            unescaped += run
+            UTF8.encode(try escape()) { unescaped.append($0) }
+        }
+    }
+
+    private mutating func escape() throws(JSONSyntaxError) -> Unicode.Scalar {
+        let letter = Unicode.Scalar(current)
+        guard position < bytes.count else { throw error("a string is never closed") }
+        position += 1
+        switch letter {
+        case "\"", "\\", "/": return letter
+        case "n": return "\n"
+        case "t": return "\t"
+        case "r": return "\r"
+        case "b": return "\u{8}"
+        case "f": return "\u{C}"
+        case "u": return try unicodeEscape()
+        default: throw error("unknown escape")
+        }
+    }
+
+    private mutating func unicodeEscape() throws(JSONSyntaxError) -> Unicode.Scalar {
+        var code = try hexUnit()
+        let afterFirst = position
+        if (0xD800..<0xDC00).contains(code), take(word: "\\u") {
+            let second = try hexUnit()
+            if (0xDC00..<0xE000).contains(second) {
+                code = 0x10000 + (code - 0xD800) << 10 + (second - 0xDC00)
+            } else {
+                position = afterFirst
+            }
+        }
+        return Unicode.Scalar(code) ?? "\u{FFFD}"
+    }
+
+    private mutating func hexUnit() throws(JSONSyntaxError) -> UInt32 {
+        var unit: UInt32 = 0
+        for _ in 0..<4 {
+            guard let digit = current.hexValue else { throw error("expected four hexadecimal digits") }
+            unit = unit << 4 | UInt32(digit)
+            position += 1
+        }
+        return unit
+    }
+
+    private mutating func skipSpace() {
+        while current == 0x20 || current == 0x0A || current == 0x0D || current == 0x09 { position += 1 }
+    }
+
+    private mutating func take(_ character: Unicode.Scalar) -> Bool {
+        guard current == UInt8(ascii: character) else { return false }
+        position += 1
+        return true
+    }
+
+    private mutating func take(word: String) -> Bool {
+        guard bytes[position...].starts(with: word.utf8) else { return false }
+        position += word.utf8.count
+        return true
+    }
+
+    private func slice(from start: Int) -> UnsafeBufferPointer<UInt8> {
+        UnsafeBufferPointer(rebasing: bytes[start..<position])
+    }
+
+    private func error(_ problem: String, isTooDeep: Bool = false) -> JSONSyntaxError {
+        let lines = bytes[..<position].split(separator: 0x0A, omittingEmptySubsequences: false)
+        let column = (lines.last?.count { !UTF8.isContinuation($0) } ?? 0) + 1
+        return JSONSyntaxError(problem: problem, line: lines.count, column: column, isTooDeep: isTooDeep)
+    }
+}

@@ -1,0 +1,161 @@
+internal import CKafka
+import Support
+
+/// Reads records. It belongs to one thread, and commits only what it is told to.
+package final class KafkaConsumer {
+    package enum Event: Sendable {
+        case record(Received)
+        /// The partition has been read to its end, for now. Needs `enable.partition.eof`.
+        case caughtUp(TopicPartition)
+        case assigned([TopicPartition])
+        /// The partitions are this consumer's until the next poll, so that it can still commit.
+        case revoked([TopicPartition])
+    }
+
+    package enum Start: Sendable {
+        case beginning
+        case committed
+        case offset(Offset)
+
+        fileprivate var offset: Offset {
+            switch self {
+            case .beginning: Offset(RD_KAFKA_OFFSET_BEGINNING)
+            case .committed: Offset(RD_KAFKA_OFFSET_STORED)
+            case .offset(let offset): offset
+            }
+        }
+    }
+
+    /// After these the library will not get any further by itself.
+    private static let deadEnds = [
+        RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN, RD_KAFKA_RESP_ERR__FATAL, RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION,
+        RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR__AUTHENTICATION,
+        RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED,
+        RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT, RD_KAFKA_RESP_ERR_INCONSISTENT_GROUP_PROTOCOL,
+    ]
+
+    let client: Client
+    private let queue: OpaquePointer?
+    private var paused = Set<TopicPartition>()
+    private var unacknowledged: [TopicPartition]?
+
+    package init(settings: KafkaSettings, ringing doorbell: Doorbell? = nil) throws(KafkaError) {
+        client = try Client(RD_KAFKA_CONSUMER, settings: settings, events: RD_KAFKA_EVENT_REBALANCE)
+        rd_kafka_poll_set_consumer(client.handle)
+        queue = rd_kafka_queue_get_consumer(client.handle)
+        if let doorbell { client.ring(doorbell, for: queue) }
+    }
+
+    deinit { rd_kafka_queue_destroy(queue) }
+
+    /// Joins the group. Its share arrives as ``Event/assigned(_:)``.
+    package func subscribe(to topics: [String]) throws(KafkaError) {
+        let list = PartitionList(topics.map { TopicPartition($0, -1) })
+        defer { withExtendedLifetime(list) {} }
+        try KafkaError.check(rd_kafka_subscribe(client.handle, list.handle))
+    }
+
+    /// Takes exactly these partitions, with no group to share them.
+    package func assign(_ starts: [TopicPartition: Start], timeout: Duration) throws(KafkaError) {
+        // A partition whose leader is not yet known would be tried again only after half a second.
+        for name in Set(starts.keys.map(\.topic)) { _ = try client.partitionCount(of: name, timeout: timeout) }
+        let list = PartitionList(starts.mapValues(\.offset))
+        defer { withExtendedLifetime(list) {} }
+        try KafkaError.check(rd_kafka_assign(client.handle, list.handle))
+    }
+
+    /// The next event, or nil if none comes in time. Throws when only a new consumer can help.
+    package func poll(waiting timeout: Duration = .zero) throws(KafkaError) -> Event? {
+        acknowledgeRevocation()
+        while let event = rd_kafka_queue_poll(queue, timeout.timeoutMilliseconds) {
+            defer { rd_kafka_event_destroy(event) }
+            if let translated = try translate(event) { return translated }
+        }
+        return nil
+    }
+
+    package func setPaused(_ isPaused: Bool, _ source: TopicPartition) {
+        // Resuming a partition that is not paused would rewind it.
+        guard isPaused ? paused.insert(source).inserted : paused.remove(source) != nil else { return }
+        let list = PartitionList([source])
+        defer { withExtendedLifetime(list) {} }
+        _ = (isPaused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(client.handle, list.handle)
+    }
+
+    /// Records where the group is to go on. A commit that fails costs only repeats, so it is not reported.
+    package func commit(_ next: [TopicPartition: Offset]) {
+        guard !next.isEmpty else { return }
+        let list = PartitionList(next)
+        defer { withExtendedLifetime(list) {} }
+        rd_kafka_commit(client.handle, list.handle, 1)
+    }
+
+    /// Waits for commits under way, and leaves the group. It blocks while the broker is away.
+    package func close() {
+        acknowledgeRevocation()
+        rd_kafka_consumer_close(client.handle)
+    }
+
+    private func translate(_ event: OpaquePointer) throws(KafkaError) -> Event? {
+        let code = rd_kafka_event_error(event)
+        switch rd_kafka_event_type(event) {
+        case RD_KAFKA_EVENT_FETCH:
+            return rd_kafka_event_message_next(event).map { .record(Self.copy($0)) }
+        case RD_KAFKA_EVENT_REBALANCE:
+            let list = rd_kafka_event_topic_partition_list(event)
+            let partitions = PartitionList.offsets(in: list).keys.sorted()
+            guard code == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS else {
+                unacknowledged = partitions
+                return .revoked(partitions)
+            }
+            if isCooperative {
+                rd_kafka_error_destroy(rd_kafka_incremental_assign(client.handle, list))
+            } else {
+                rd_kafka_assign(client.handle, list)
+            }
+            return .assigned(partitions)
+        case RD_KAFKA_EVENT_ERROR where code == RD_KAFKA_RESP_ERR__PARTITION_EOF:
+            guard let place = rd_kafka_event_topic_partition(event) else { return nil }
+            defer { rd_kafka_topic_partition_destroy(place) }
+            return .caughtUp(TopicPartition(String(cString: place.pointee.topic), Int(place.pointee.partition)))
+        case RD_KAFKA_EVENT_ERROR where Self.deadEnds.contains(code):
+            throw KafkaError(code, detail: String(cString: rd_kafka_event_error_string(event)))
+        default:
+            return nil
+        }
+    }
+
+    private var isCooperative: Bool {
+        rd_kafka_rebalance_protocol(client.handle).map { String(cString: $0) } == "COOPERATIVE"
+    }
+
+    private func acknowledgeRevocation() {
+        guard let partitions = unacknowledged else { return }
+        unacknowledged = nil
+        // A pause would outlast the assignment.
+        for source in partitions { setPaused(false, source) }
+        guard isCooperative else { return _ = rd_kafka_assign(client.handle, nil) }
+        let list = PartitionList(partitions)
+        defer { withExtendedLifetime(list) {} }
+        rd_kafka_error_destroy(rd_kafka_incremental_unassign(client.handle, list.handle))
+    }
+
+    private static func copy(_ message: UnsafePointer<rd_kafka_message_t>) -> Received {
+        func bytes(_ start: UnsafeRawPointer?, _ count: Int) -> [UInt8]? {
+            start.map { Array(UnsafeRawBufferPointer(start: $0, count: count)) }
+        }
+        var headers: [Header] = []
+        var list: OpaquePointer?
+        if rd_kafka_message_headers(message, &list) == RD_KAFKA_RESP_ERR_NO_ERROR {
+            var (name, value, size): (UnsafePointer<CChar>?, UnsafeRawPointer?, Int) = (nil, nil, 0)
+            while rd_kafka_header_get_all(list, headers.count, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR {
+                headers.append(Header(name.map { String(cString: $0) } ?? "", bytes(value, size) ?? []))
+            }
+        }
+        let fields = message.pointee
+        return Received(
+            source: TopicPartition(String(cString: rd_kafka_topic_name(fields.rkt)), Int(fields.partition)),
+            offset: Offset(fields.offset), key: bytes(fields.key, fields.key_len),
+            value: bytes(fields.payload, fields.len), headers: headers)
+    }
+}

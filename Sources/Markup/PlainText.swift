@@ -1,0 +1,61 @@
+import Support
+
+/// Cleaning for text that is not markup, where `<T>` means just that.
+package enum PlainText {
+    /// Line endings made `\n`, and control characters dropped.
+    package static func tidied(_ text: String) -> String { convert(text, decodingEntities: false) }
+
+    /// Also decodes entities.
+    package static func title(_ text: String) -> String { convert(text, decodingEntities: true) }
+
+    /// Also strips elements, but only those that are closed: `<b>A</b> <City>` is `A <City>`.
+    package static func titleWithoutElements(_ text: String) -> String {
+        text.withBytes { bytes in
+            var closed = Set<String>()
+            bytes.readMarkup(into: &closed) { _, _ in
+            } tag: { closed, tag, _ in
+                if tag.isClosing { closed.insert(tag.name) }
+                return tag.end
+            }
+            var buffer = TextBuffer()
+            bytes.readMarkup(into: &buffer) { buffer, text in
+                buffer.append(text, decodingEntities: true)
+            } tag: { buffer, tag, start in
+                if !closed.contains(tag.name) {
+                    buffer.append(UnsafeBufferPointer(rebasing: bytes[start..<tag.end]), decodingEntities: true)
+                }
+                return tag.end
+            }
+            return String(utf8: buffer.bytes)
+        }
+    }
+
+    /// Undoes UTF-8 that was read as Latin-1. Text that cannot have come about that way is left alone.
+    package static func repairingDoubleEncoding(_ text: String) -> String {
+        let latin1 = text.unicodeScalars.compactMap { UInt8(exactly: $0.value) }
+        guard latin1.count == text.unicodeScalars.count else { return text }
+        return String(validating: latin1, as: UTF8.self) ?? text
+    }
+
+    private static func convert(_ text: String, decodingEntities: Bool) -> String {
+        var buffer = TextBuffer()
+        text.withBytes { buffer.append($0, decodingEntities: decodingEntities) }
+        return String(utf8: buffer.bytes)
+    }
+}
+
+/// The only targets that documents link to: `http` and `https`.
+package enum WebLink {
+    /// The URL with its scheme in lower case, or nil if it has another scheme or none.
+    package static func normalized(_ url: String?) -> String? {
+        url.flatMap { normalized(PlainText.tidied($0).bytes) }.map(String.init(utf8:))
+    }
+
+    static func normalized(_ url: [UInt8]) -> [UInt8]? {
+        for scheme in ["https://", "http://"]
+        where url.starts(with: scheme.utf8, by: { ($0.isASCIILetter ? $0 | 0x20 : $0) == $1 }) {
+            return scheme.bytes + url.dropFirst(scheme.utf8.count)
+        }
+        return nil
+    }
+}

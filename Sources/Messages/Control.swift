@@ -1,0 +1,152 @@
+import Support
+
+/// A record on the compacted `control` topic, through which the producer and the materializer tell each other how
+/// things stand. Each states a whole fact, never a difference, so only the latest of a key matters.
+package struct Control: Equatable, Sendable {
+    package enum Fact: Equatable, Sendable {
+        // From the producer. The materializer stores these, and puts them back on a broker that has lost them.
+        case listing(Slug, [ItemID])
+        /// What other services asked for, and until when.
+        case requested([Subject: Moment])
+        case sources([SourceStatus])
+
+        // From the materializer.
+        case mark(Mark)
+        /// Snapshots were lost before they were read, so everything must be read again.
+        case alarm
+        /// The threads that are stored as followed. The producer gives a last read to those that are not.
+        case followedThreads([ItemID])
+        case heldComics([ComicID])
+        case receipt(Subject, Receipt)
+    }
+
+    package let fact: Fact
+    package let stamp: Moment
+
+    package init(_ fact: Fact, stamp: Moment) {
+        self.fact = fact
+        self.stamp = stamp
+    }
+
+    package var key: String {
+        switch fact {
+        case .listing(let name, _): "list:\(name)"
+        case .requested: "requested"
+        case .sources: "sources"
+        case .mark: "mark"
+        case .alarm: "alarm"
+        case .followedThreads: "followed"
+        case .heldComics: "comics"
+        case .receipt(let subject, _): "receipt:\(subject)"
+        }
+    }
+}
+
+/// Ties a store to a broker. Where the two hold different marks, one of them has been wiped.
+package struct Mark: Equatable, Sendable, WireValue {
+    package let id: Int
+    package let isDemo: Bool
+    /// By topic, without its prefix. A change would move keys to other partitions.
+    package let partitions: [String: Int]
+
+    package init(id: Int, isDemo: Bool, partitions: [String: Int]) {
+        self.id = id
+        self.isDemo = isDemo
+        self.partitions = partitions
+    }
+
+    /// Why a worker must not use topics that bear this mark, if it must not.
+    package func objection(to topics: Topics, isDemo: Bool) -> Failure? {
+        guard isDemo == self.isDemo else {
+            let held = self.isDemo ? "made-up demo output" : "real output"
+            return Failure(.usage, cause: "The topics \(topics.prefix).* hold \(held).", remedy: "Choose another --topic-prefix.")
+        }
+        for topic in Topic.allCases where topic.isKeyed {
+            guard let then = partitions[topic.rawValue], then != topics.partitions(of: topic) else { continue }
+            return Failure(
+                .usage,
+                cause: "\(topics[topic]) had \(then) partitions and now has \(topics.partitions(of: topic)), so keys would move.",
+                remedy: "Choose another --topic-prefix, or delete every \(topics.prefix).* topic; the store fills them again.")
+        }
+        return nil
+    }
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        (id, isDemo, partitions) = try (wire.read(), wire.read(), wire.read())
+    }
+
+    package func write(to wire: inout WireWriter) { wire.write(id, isDemo, partitions) }
+}
+
+/// When a source last answered, and what is wrong with it now.
+package struct SourceStatus: Equatable, Sendable, WireValue {
+    package let name: String
+    package var answeredAt: Moment?
+    package var problem: String?
+    /// How often it is polled.
+    package var intervalMilliseconds: Int
+
+    package init(name: String, interval: Duration) {
+        self.name = name
+        intervalMilliseconds = Int(interval.timeoutMilliseconds)
+    }
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        (name, answeredAt, problem, intervalMilliseconds) = try (wire.read(), wire.read(), wire.read(), wire.read())
+    }
+
+    package func write(to wire: inout WireWriter) { wire.write(name, answeredAt, problem, intervalMilliseconds) }
+}
+
+/// How the last poll of a search or feed ended, and what its next job needs to know. It keeps fetchers stateless.
+package struct Receipt: Equatable, Sendable, WireValue {
+    package var answeredAt: Moment?
+    package var problem: String?
+    package var notBefore: Moment?
+    /// The threads to follow on this source's account.
+    package var threads: [ItemID] = []
+    package var validators: Validators?
+    package var pictures: [Digest] = []
+
+    package init() {}
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        (answeredAt, problem, notBefore) = try (wire.read(), wire.read(), wire.read())
+        (threads, validators, pictures) = try (wire.read(), wire.read(), wire.read())
+    }
+
+    package func write(to wire: inout WireWriter) { wire.write(answeredAt, problem, notBefore, threads, validators, pictures) }
+}
+
+extension Control: WireMessage {
+    package static let family = Wire.Family.control
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        stamp = try wire.read()
+        switch try wire.read() as Int {
+        case 1: fact = try .listing(wire.read(), wire.read())
+        case 2: fact = try .requested(wire.read())
+        case 3: fact = try .sources(wire.read())
+        case 4: fact = try .mark(wire.read())
+        case 5: fact = .alarm
+        case 6: fact = try .followedThreads(wire.read())
+        case 7: fact = try .heldComics(wire.read())
+        case 8: fact = try .receipt(wire.read(), wire.read())
+        case let tag: throw wire.unknown(tag)
+        }
+    }
+
+    package func write(to wire: inout WireWriter) {
+        wire.write(stamp)
+        switch fact {
+        case .listing(let name, let stories): wire.write(1, name, stories)
+        case .requested(let expiries): wire.write(2, expiries)
+        case .sources(let statuses): wire.write(3, statuses)
+        case .mark(let mark): wire.write(4, mark)
+        case .alarm: wire.write(5)
+        case .followedThreads(let roots): wire.write(6, roots)
+        case .heldComics(let ids): wire.write(7, ids)
+        case .receipt(let subject, let receipt): wire.write(8, subject, receipt)
+        }
+    }
+}

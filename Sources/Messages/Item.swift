@@ -1,0 +1,97 @@
+import Support
+
+/// A Hacker News item as upstream sent it. Only `id` is sure to be there.
+package struct Item: Equatable, Sendable {
+    package let id: ItemID
+    /// When the request for it began. Of two copies, the one with the later stamp is the truth.
+    package var readAt: Moment
+    package var type: String?
+    package var by: String?
+    package var unixTime: Int?
+    package var parent: ItemID?
+    /// In the site's order.
+    package var kids: [ItemID] = []
+    /// A poll's options.
+    package var parts: [ItemID] = []
+    package var title: String?
+    package var url: String?
+    package var text: String?
+    package var score: Int?
+    /// Only a hint at the thread's size.
+    package var descendants: Int?
+    package var isDead = false
+    package var isDeleted = false
+
+    package init(id: ItemID, readAt: Moment) {
+        self.id = id
+        self.readAt = readAt
+    }
+
+    /// Its text will appear within minutes, perhaps with no announcement.
+    package var isDelayed: Bool { text == "[delayed]" }
+
+    /// The items to read next.
+    package var children: [ItemID] { parts.isEmpty ? kids : parts + kids }
+
+    /// At least what it takes in a record.
+    package var estimatedBytes: Int {
+        128 + 8 * (kids.count + parts.count) + (text?.utf8.count ?? 0) + (title?.utf8.count ?? 0)
+            + (url?.utf8.count ?? 0) + (by?.utf8.count ?? 0) + (type?.utf8.count ?? 0)
+    }
+}
+
+extension Item: WireValue {
+    package init(from wire: inout WireReader) throws(WireError) {
+        self.init(id: try wire.read(), readAt: try wire.read())
+        (type, by, unixTime, parent) = try (wire.read(), wire.read(), wire.read(), wire.read())
+        (kids, parts, title, url, text) = try (wire.read(), wire.read(), wire.read(), wire.read(), wire.read())
+        (score, descendants, isDead, isDeleted) = try (wire.read(), wire.read(), wire.read(), wire.read())
+    }
+
+    package func write(to wire: inout WireWriter) {
+        wire.write(id, readAt, type, by, unixTime, parent, kids, parts, title, url, text)
+        wire.write(score, descendants, isDead, isDeleted)
+    }
+}
+
+/// The producer's word on whether a thread is followed. The latest word holds.
+package struct Following: Equatable, Sendable, WireValue {
+    package let isFollowed: Bool
+    package let decidedAt: Moment
+
+    package init(_ isFollowed: Bool, at decidedAt: Moment) {
+        self.isFollowed = isFollowed
+        self.decidedAt = decidedAt
+    }
+
+    package func merged(with other: Following) -> Following { other.decidedAt >= decidedAt ? other : self }
+
+    package init(from wire: inout WireReader) throws(WireError) { self.init(try wire.read(), at: try wire.read()) }
+    package func write(to wire: inout WireWriter) { wire.write(isFollowed, decidedAt) }
+}
+
+/// Items of one thread that were read together.
+package struct ThreadRead: Equatable, Sendable, WireValue {
+    package let root: ItemID
+    /// True if the read followed every kid from the root; false if it read only what had changed.
+    package var isWhole: Bool
+    package var following: Following
+    package var items: [Item]
+    /// Why each of these could not be read.
+    package var failures: [ItemID: String]
+
+    package init(root: ItemID, isWhole: Bool, following: Following, items: [Item], failures: [ItemID: String] = [:]) {
+        self.root = root
+        self.isWhole = isWhole
+        self.following = following
+        self.items = items
+        self.failures = failures
+    }
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        try self.init(
+            root: wire.read(), isWhole: wire.read(), following: wire.read(), items: wire.read(), failures: wire.read())
+    }
+
+    package func write(to wire: inout WireWriter) { wire.write(root, isWhole, following, items, failures) }
+}

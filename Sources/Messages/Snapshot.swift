@@ -1,0 +1,67 @@
+import Support
+
+/// From a fetcher to the materializer: what was read. Snapshots may come twice, late or out of order.
+package struct Snapshot: Equatable, Sendable {
+    package enum Content: Equatable, Sendable {
+        case thread(ThreadRead)
+        case comic(RawComic, Picture?)
+        case search(query: String, hits: [RawHit])
+        /// Follows the pictures that it needs.
+        case feed(Slug, FeedPage)
+        case feedPicture(Slug, name: Digest, Picture)
+        /// Upstream says that nothing has changed since the last read.
+        case unchanged(Subject)
+        /// `notBefore` is when upstream asked to be tried again.
+        case failure(Subject, reason: String, notBefore: Moment?)
+    }
+
+    package let content: Content
+    /// It answers every job for its subject that was issued up to this moment.
+    package let asOf: Moment
+
+    package init(_ content: Content, asOf: Moment) {
+        self.content = content
+        self.asOf = asOf
+    }
+
+    package var subject: Subject {
+        switch content {
+        case .thread(let read): .thread(read.root)
+        case .comic(let comic, _): .comic(comic.id)
+        case .search(let query, _): .search(Slug(query: query))
+        case .feed(let name, _), .feedPicture(let name, _, _): .feed(name)
+        case .unchanged(let subject), .failure(let subject, _, _): subject
+        }
+    }
+}
+
+extension Snapshot: WireMessage {
+    package static let family = Wire.Family.snapshot
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        asOf = try wire.read()
+        switch try wire.read() as Int {
+        case 1: content = try .thread(wire.read())
+        case 2: content = try .comic(wire.read(), wire.read())
+        case 3: content = try .search(query: wire.read(), hits: wire.read())
+        case 4: content = try .feed(wire.read(), wire.read())
+        case 5: content = try .feedPicture(wire.read(), name: wire.read(), wire.read())
+        case 6: content = try .unchanged(wire.read())
+        case 7: content = try .failure(wire.read(), reason: wire.read(), notBefore: wire.read())
+        case let tag: throw wire.unknown(tag)
+        }
+    }
+
+    package func write(to wire: inout WireWriter) {
+        wire.write(asOf)
+        switch content {
+        case .thread(let read): wire.write(1, read)
+        case .comic(let comic, let picture): wire.write(2, comic, picture)
+        case .search(let query, let hits): wire.write(3, query, hits)
+        case .feed(let name, let page): wire.write(4, name, page)
+        case .feedPicture(let feed, let name, let picture): wire.write(5, feed, name, picture)
+        case .unchanged(let subject): wire.write(6, subject)
+        case .failure(let subject, let reason, let notBefore): wire.write(7, subject, reason, notBefore)
+        }
+    }
+}

@@ -1,0 +1,111 @@
+import Kafka
+import Support
+
+package enum Topic: String, CaseIterable, Sendable {
+    case threads, comics, lists, changes, requests
+    case deadLetters = "dead-letters"
+    case hackerNewsJobs = "jobs.hn"
+    case comicJobs = "jobs.xkcd"
+    /// Searches as well as feeds.
+    case feedJobs = "jobs.feeds"
+    case snapshots, control
+
+    package static let jobs = [hackerNewsJobs, comicJobs, feedJobs]
+    /// The topics that a worker reads.
+    package static let inputs = jobs + [requests, snapshots, control]
+    package static let maxRecordBytes = 16 << 20
+    /// Room for a record's key, headers and framing.
+    package static let maxBatchBytes = maxRecordBytes + 64 << 10
+
+    package var isCompacted: Bool { [.threads, .comics, .lists, .control].contains(self) }
+
+    /// Whether it is spread over `--partitions` by key. The others are quiet, and have one partition.
+    package var isKeyed: Bool { ![.requests, .deadLetters, .control].contains(self) }
+
+    /// How long records, or in a compacted topic tombstones, are kept.
+    private var retention: Duration {
+        switch self {
+        case .threads, .comics, .lists, .changes, .deadLetters: .days(30)
+        case .requests: .days(7)
+        case .snapshots: .days(2)
+        case .hackerNewsJobs, .comicJobs, .feedJobs, .control: .days(1)
+        }
+    }
+
+    /// The segment being written is never compacted or deleted, so its size and age bound the broker's disk.
+    fileprivate var settings: [String: String] {
+        [
+            "cleanup.policy": isCompacted ? "compact" : "delete",
+            isCompacted ? "delete.retention.ms" : "retention.ms": String(retention.microseconds / 1000),
+            "segment.bytes": String(32 << 20),
+            "segment.ms": String((self == .control ? Duration.hours(1) : .days(1)).microseconds / 1000),
+            "max.message.bytes": String(Self.maxBatchBytes),
+        ]
+    }
+}
+
+/// One pipeline's topics, and the way from a message to its record.
+package struct Topics: Sendable {
+    package enum Group: String, CaseIterable, Sendable {
+        case producer, fetchers, materializer
+        /// Marks how far `dead-letters replay` has got.
+        case replay
+    }
+
+    package let prefix: String
+    private var counts: [Topic: Int]
+
+    package init(prefix: String, partitions: Int) {
+        self.prefix = prefix
+        counts = Dictionary(uniqueKeysWithValues: Topic.allCases.map { ($0, $0.isKeyed ? partitions : 1) })
+    }
+
+    package subscript(topic: Topic) -> String { "\(prefix).\(topic.rawValue)" }
+    package func name(of group: Group) -> String { "\(prefix).\(group.rawValue)" }
+    package func partitions(of topic: Topic) -> Int { counts[topic] ?? 1 }
+    package mutating func setPartitions(_ count: Int, of topic: Topic) { counts[topic] = count }
+
+    package func all(_ topics: Topic...) -> [TopicPartition] { all(topics) }
+
+    package func all(_ topics: [Topic]) -> [TopicPartition] {
+        topics.flatMap { topic in (0..<partitions(of: topic)).map { TopicPartition(self[topic], $0) } }
+    }
+
+    package var plans: [TopicPlan] {
+        Topic.allCases.map { TopicPlan(name: self[$0], partitions: partitions(of: $0), settings: $0.settings) }
+    }
+
+    /// Multiplies by the golden ratio, which spreads even a regular run of IDs evenly over any range of partitions.
+    package func partition(for subject: Subject, in topic: Topic) -> Int {
+        let key =
+            switch subject {
+            case .thread(let id): UInt64(id.rawValue)
+            case .comic(let id): UInt64(id.rawValue)
+            case .search, .feed: Digest(of: subject.description).low
+            }
+        return Int((key &* 0x9E37_79B9_7F4A_7C15).multipliedFullWidth(by: UInt64(partitions(of: topic))).high)
+    }
+
+    /// A job with a subject goes to that subject's partition; a notice to the one that is named.
+    package func record(_ job: Job, partition: Int = 0) -> Record {
+        let topic: Topic =
+            switch job.order {
+            case .thread, .notice: .hackerNewsJobs
+            case .comic: .comicJobs
+            case .search, .feed: .feedJobs
+            }
+        return Record(
+            topic: self[topic], partition: job.subject.map { self.partition(for: $0, in: topic) } ?? partition,
+            key: (job.subject?.description ?? "notice").bytes, value: job.encoded)
+    }
+
+    package func record(_ snapshot: Snapshot) -> Record {
+        Record(
+            topic: self[.snapshots], partition: partition(for: snapshot.subject, in: .snapshots),
+            key: snapshot.subject.description.bytes, value: snapshot.encoded)
+    }
+
+    package func record(_ control: Control) -> Record {
+        Record(topic: self[.control], partition: 0, key: control.key.bytes, value: control.encoded)
+    }
+}

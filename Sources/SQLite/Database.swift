@@ -1,0 +1,149 @@
+internal import CSQLite
+import Support
+
+package struct DatabaseError: Error, CustomStringConvertible {
+    package enum Kind: Sendable {
+        /// The file is not a sound database.
+        case damaged
+        /// The disk is full, read-only, busy or failing. It may pass.
+        case unavailable
+        /// The statement is wrong, or does not fit the schema.
+        case misuse
+    }
+
+    package let kind: Kind
+    package let description: String
+
+    package init(_ kind: Kind, _ description: String) {
+        self.kind = kind
+        self.description = description
+    }
+
+    init(code: Int32, connection: OpaquePointer?) {
+        description = String(cString: connection.map { sqlite3_errmsg($0) } ?? sqlite3_errstr(code))
+        switch code & 0xFF {
+        case SQLITE_CORRUPT, SQLITE_NOTADB: kind = .damaged
+        case SQLITE_ERROR, SQLITE_MISUSE, SQLITE_RANGE, SQLITE_CONSTRAINT, SQLITE_MISMATCH: kind = .misuse
+        default: kind = .unavailable
+        }
+    }
+}
+
+/// One connection. It belongs to one thread at a time, and keeps each statement that it has prepared.
+package final class Database {
+    private static let busyTimeout = Duration.seconds(5)
+
+    private let connection: OpaquePointer
+    private var statements: [String: OpaquePointer] = [:]
+
+    /// Opens the file, or makes it. `:memory:` is a database with no file.
+    package init(path: String) throws(DatabaseError) {
+        var opened: OpaquePointer?
+        let code = sqlite3_open_v2(path, &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nil)
+        guard code == SQLITE_OK, let opened else {
+            defer { sqlite3_close(opened) }
+            throw DatabaseError(code: code, connection: opened)
+        }
+        connection = opened
+        sqlite3_busy_timeout(connection, Self.busyTimeout.timeoutMilliseconds)
+    }
+
+    deinit {
+        for statement in statements.values { sqlite3_finalize(statement) }
+        sqlite3_close(connection)
+    }
+
+    /// Runs any number of statements that take no arguments.
+    package func execute(script: String) throws(DatabaseError) {
+        try check(sqlite3_exec(connection, script, nil, nil, nil))
+    }
+
+    package func run(_ sql: String, _ arguments: any Bindable...) throws {
+        _ = try rows(sql, arguments: arguments) { _ in }
+    }
+
+    package func rows<Value>(_ sql: String, _ arguments: any Bindable..., read: (Row) throws -> Value) throws -> [Value] {
+        try rows(sql, arguments: arguments, read: read)
+    }
+
+    package func first<Value>(_ sql: String, _ arguments: any Bindable..., read: (Row) throws -> Value) throws -> Value? {
+        try rows(sql, arguments: arguments, read: read).first
+    }
+
+    /// `read` must not run the same statement again, nor keep the row.
+    package func rows<Value>(_ sql: String, arguments: [any Bindable], read: (Row) throws -> Value) throws -> [Value] {
+        let statement = try prepared(sql)
+        defer {
+            sqlite3_reset(statement)
+            sqlite3_clear_bindings(statement)
+        }
+        for (index, argument) in zip(Int32(1)..., arguments) {
+            try check(bind(argument.sqlValue, at: index, in: statement))
+        }
+        var values: [Value] = []
+        while true {
+            switch sqlite3_step(statement) {
+            case SQLITE_ROW: values.append(try read(Row(statement: statement)))
+            case SQLITE_DONE: return values
+            case let code: throw DatabaseError(code: code, connection: connection)
+            }
+        }
+    }
+
+    /// Keeps all that `body` writes, or none of it.
+    package func transaction<Value>(_ body: () throws -> Value) throws -> Value {
+        try run("BEGIN IMMEDIATE")
+        do {
+            let value = try body()
+            try run("COMMIT")
+            return value
+        } catch {
+            // After some errors SQLite has rolled back already, and this fails harmlessly.
+            try? run("ROLLBACK")
+            throw error
+        }
+    }
+
+    package var lastInsertedRow: Int { Int(sqlite3_last_insert_rowid(connection)) }
+
+    private func prepared(_ sql: String) throws(DatabaseError) -> OpaquePointer {
+        if let statement = statements[sql] { return statement }
+        var statement: OpaquePointer?
+        try check(sqlite3_prepare_v3(connection, sql, -1, UInt32(SQLITE_PREPARE_PERSISTENT), &statement, nil))
+        guard let statement else { throw DatabaseError(.misuse, "The statement is empty.") }
+        statements[sql] = statement
+        return statement
+    }
+
+    private func bind(_ value: SQLValue, at index: Int32, in statement: OpaquePointer) -> Int32 {
+        switch value {
+        case .null: sqlite3_bind_null(statement, index)
+        case .integer(let number): sqlite3_bind_int64(statement, index, Int64(number))
+        case .text(let text):
+            sqlite3_bind_text64(
+                statement, index, text, UInt64(text.utf8.count), sqlite_copy_at_once(), UInt8(SQLITE_UTF8))
+        case .blob(let bytes) where bytes.isEmpty: sqlite3_bind_zeroblob(statement, index, 0)
+        case .blob(let bytes): sqlite3_bind_blob64(statement, index, bytes, UInt64(bytes.count), sqlite_copy_at_once())
+        }
+    }
+
+    private func check(_ code: Int32) throws(DatabaseError) {
+        guard code == SQLITE_OK else { throw DatabaseError(code: code, connection: connection) }
+    }
+}
+
+/// The current row of a query. Columns count from 0.
+package struct Row {
+    fileprivate let statement: OpaquePointer
+
+    package func isNull(_ column: Int32) -> Bool { sqlite3_column_type(statement, column) == SQLITE_NULL }
+    package func int(_ column: Int32) -> Int { Int(sqlite3_column_int64(statement, column)) }
+    package func bool(_ column: Int32) -> Bool { int(column) != 0 }
+    package func text(_ column: Int32) -> String { String(decoding: raw(column), as: UTF8.self) }
+    package func bytes(_ column: Int32) -> [UInt8] { Array(raw(column)) }
+
+    private func raw(_ column: Int32) -> UnsafeRawBufferPointer {
+        let start = sqlite3_column_blob(statement, column)
+        return UnsafeRawBufferPointer(start: start, count: Int(sqlite3_column_bytes(statement, column)))
+    }
+}

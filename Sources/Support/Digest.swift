@@ -1,0 +1,28 @@
+internal import CXXHash
+
+/// A 128-bit fingerprint that is the same in every process and release. It is no defence against forgery.
+package struct Digest: Hashable, Comparable, Sendable, CustomStringConvertible {
+    package let high: UInt64
+    package let low: UInt64
+
+    package init(high: UInt64, low: UInt64) {
+        self.high = high
+        self.low = low
+    }
+
+    package init(of bytes: [UInt8]) { self.init(of: bytes[...]) }
+
+    package init(of bytes: ArraySlice<UInt8>) {
+        let hash = bytes.withUnsafeBytes { XXH3_128bits($0.baseAddress, $0.count) }
+        self.init(high: hash.high64, low: hash.low64)
+    }
+
+    package init(of text: String) { self.init(of: Array(text.utf8)) }
+
+    /// 32 hexadecimal digits.
+    package var description: String {
+        [high, low].map { String($0, radix: 16).padded(toWidth: 16, with: "0") }.joined()
+    }
+
+    package static func < (left: Digest, right: Digest) -> Bool { (left.high, left.low) < (right.high, right.low) }
+}

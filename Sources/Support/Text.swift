@@ -1,0 +1,117 @@
+extension String {
+    /// Invalid UTF-8 becomes U+FFFD.
+    package init(utf8 bytes: [UInt8]) { self.init(decoding: bytes, as: UTF8.self) }
+
+    package var bytes: [UInt8] { Array(utf8) }
+
+    package func padded(toWidth width: Int, with filler: Character = " ") -> String {
+        String(repeating: filler, count: Swift.max(0, width - count)) + self
+    }
+
+    package func filled(toWidth width: Int) -> String { self + String(repeating: " ", count: Swift.max(0, width - count)) }
+
+    /// At most `limit` scalars, and an ellipsis if there were more.
+    package func abridged(to limit: Int) -> String {
+        let kept = unicodeScalars.prefix(limit)
+        return kept.endIndex == unicodeScalars.endIndex ? self : String(kept) + "…"
+    }
+
+    /// One line that is safe to show in a terminal or a log: control characters are spelled out.
+    package var printable: String {
+        var shown = UnicodeScalarView()
+        for scalar in unicodeScalars {
+            switch scalar.value {
+            case 0..<0x20, 0x7F..<0xA0, 0x2028...0x202E, 0x2066...0x2069:
+                shown.append(contentsOf: scalar.escaped(asASCII: true).unicodeScalars)
+            default: shown.append(scalar)
+            }
+        }
+        return String(shown)
+    }
+
+    /// Every byte but ASCII letters, digits and `-._~` as `%XX`.
+    package var percentEncoded: String {
+        utf8.map { byte in
+            byte.isASCIILetter || byte.isASCIIDigit || "-._~".utf8.contains(byte)
+                ? String(UnicodeScalar(byte))
+                : "%" + String(byte, radix: 16, uppercase: true).padded(toWidth: 2, with: "0")
+        }.joined()
+    }
+
+    /// The candidate that this is most likely a misspelling of.
+    package func nearest(among candidates: [String]) -> String? {
+        candidates.map { (editDistance(to: $0), $0) }.min { $0.0 < $1.0 }?.1
+    }
+
+    private func editDistance(to other: String) -> Int {
+        let target = other.bytes
+        var row = Array(0...target.count)
+        for byte in lowercased().utf8.prefix(100) {
+            var diagonal = row[0]
+            row[0] += 1
+            for (column, wanted) in target.enumerated() {
+                let best = Swift.min(row[column] + 1, row[column + 1] + 1, diagonal + (byte == wanted ? 0 : 1))
+                diagonal = row[column + 1]
+                row[column + 1] = best
+            }
+        }
+        return row[target.count]
+    }
+}
+
+extension StringProtocol {
+    package var trimmed: String {
+        guard let first = firstIndex(where: { !$0.isWhitespace }), let last = lastIndex(where: { !$0.isWhitespace })
+        else { return "" }
+        return String(self[first...last])
+    }
+
+    /// What follows `prefix`, or nil if this does not start with it.
+    package func removingPrefix(_ prefix: String) -> String? {
+        utf8.starts(with: prefix.utf8) ? String(decoding: utf8.dropFirst(prefix.utf8.count), as: UTF8.self) : nil
+    }
+
+    /// `%XX` made bytes again. A stray `%` stays as it is.
+    package var percentDecoded: String {
+        let source = Array(utf8)
+        var decoded: [UInt8] = []
+        var index = 0
+        while index < source.count {
+            if source[index] == UInt8(ascii: "%"), index + 2 < source.count,
+                let high = source[index + 1].hexValue, let low = source[index + 2].hexValue
+            {
+                decoded.append(high << 4 | low)
+                index += 3
+            } else {
+                decoded.append(source[index])
+                index += 1
+            }
+        }
+        return String(utf8: decoded)
+    }
+}
+
+extension UInt8 {
+    @inlinable package var isASCIIDigit: Bool { self &- 0x30 < 10 }
+    @inlinable package var isASCIILetter: Bool { (self | 0x20) &- 0x61 < 26 }
+    @inlinable package var hexValue: UInt8? {
+        isASCIIDigit ? self - 0x30 : (self | 0x20) &- 0x61 < 6 ? (self | 0x20) - 0x57 : nil
+    }
+}
+
+extension Int {
+    /// "1 thread", "33,400 items".
+    package func counting(_ noun: String) -> String { "\(grouped) \(noun)\(self == 1 ? "" : "s")" }
+
+    package var grouped: String {
+        self < 1000 ? String(self) : "\((self / 1000).grouped),\(String(self % 1000).padded(toWidth: 3, with: "0"))"
+    }
+}
+
+extension Sequence where Element: Hashable {
+    /// Each element once, where it first occurs.
+    package func withoutRepeats() -> [Element] {
+        var seen = Set<Element>()
+        return filter { seen.insert($0).inserted }
+    }
+}

@@ -1,0 +1,63 @@
+/// A record on the `changes` topic. A thread's events, replayed in order, give exactly its live items.
+public struct ChangeEvent: Codable, Hashable, Sendable {
+    /// What happened. Later releases may add values, so this is no enum.
+    public struct Kind: RawRepresentable, Codable, Hashable, Sendable {
+        public let rawValue: String
+
+        public init(rawValue: String) { self.rawValue = rawValue }
+
+        /// The item became live in this thread.
+        public static let added = Kind(rawValue: "added")
+        /// Its title, URL or text changed.
+        public static let edited = Kind(rawValue: "edited")
+        /// It stopped being live, or left the thread.
+        public static let removed = Kind(rawValue: "removed")
+        /// The whole thread was dropped.
+        public static let expired = Kind(rawValue: "expired")
+    }
+
+    public struct ThreadReference: Codable, Hashable, Sendable, Identifiable {
+        public var id: Int
+        public var title: String?
+        public var url: String?
+    }
+
+    /// A story or comment. After `removed` and `expired` only `id` and `state` are set.
+    public struct Item: Codable, Hashable, Sendable, Identifiable {
+        public var id: Int
+        public var state: ItemState
+        public var by: String?
+        public var time: Timestamp?
+        public var text: String?
+        public var html: String?
+        public var links: [String]?
+        /// Comments only.
+        public var parent: Int?
+        /// Comments only.
+        public var depth: Int?
+        /// Stories only.
+        public var type: String?
+        /// Stories only.
+        public var title: String?
+        /// Stories only.
+        public var url: String?
+        /// Stories only.
+        public var score: Int?
+    }
+
+    public var schema: Int
+    /// The same when an event is delivered twice.
+    public var eventID: String
+    public var kind: Kind
+    /// True for the events of a thread's first read.
+    public var initial: Bool
+    /// The revision of the thread that first shows this change.
+    public var revision: Int
+    public var thread: ThreadReference
+    public var item: Item
+
+    private enum CodingKeys: String, CodingKey {
+        case schema, kind, initial, revision, thread, item
+        case eventID = "event_id"
+    }
+}

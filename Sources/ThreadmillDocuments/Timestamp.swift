@@ -1,0 +1,67 @@
+/// A time to the second, written as RFC 3339 in UTC: `2007-04-04T19:16:40Z`.
+public struct Timestamp: Hashable, Comparable, Sendable {
+    /// The years 1 to 9999, which four digits can hold.
+    public static let unixSecondsRange = -62_135_596_800...253_402_300_799
+
+    public let unixSeconds: Int
+
+    /// Clamps the time to ``unixSecondsRange``.
+    public init(unixSeconds: Int) {
+        self.unixSeconds = min(max(unixSeconds, Self.unixSecondsRange.lowerBound), Self.unixSecondsRange.upperBound)
+    }
+
+    public static func < (left: Timestamp, right: Timestamp) -> Bool { left.unixSeconds < right.unixSeconds }
+
+    /// The days from 1970 to the first of a month. Years are counted from March, which puts the leap day last.
+    private static func days(year: Int, month: Int) -> Int {
+        let (year, month) = month > 2 ? (year, month - 3) : (year - 1, month + 9)
+        return year * 365 + year / 4 - year / 100 + year / 400 + (month * 153 + 2) / 5 - 719_468
+    }
+}
+
+extension Timestamp: LosslessStringConvertible {
+    /// Reads exactly the form that ``description`` writes.
+    public init?(_ text: String) {
+        let parts = text.split { "-T:Z".contains($0) }.compactMap { $0.utf8.count <= 4 ? Int($0) : nil }
+        guard parts.count == 6, (1...12).contains(parts[1]) else { return nil }
+        let days = Self.days(year: parts[0], month: parts[1]) + parts[2] - 1
+        self.init(unixSeconds: days * 86400 + parts[3] * 3600 + parts[4] * 60 + parts[5])
+        guard description == text else { return nil }
+    }
+
+    public var description: String {
+        let second = (unixSeconds % 86400 + 86400) % 86400
+        let day = (unixSeconds - second) / 86400
+        var year = 1971 + day * 400 / 146_097
+        while Self.days(year: year, month: 1) > day { year -= 1 }
+        let month = (1...12).last { Self.days(year: year, month: $0) <= day } ?? 1
+        let dayOfMonth = day - Self.days(year: year, month: month) + 1
+        return String(unsafeUninitializedCapacity: 20) { text in
+            _ = text.initialize(from: "0000-00-00T00:00:00Z".utf8)
+            func put(_ number: Int, at index: Int) {
+                text[index] += UInt8(number / 10)
+                text[index + 1] += UInt8(number % 10)
+            }
+            put(year / 100, at: 0)
+            put(year % 100, at: 2)
+            put(month, at: 5)
+            put(dayOfMonth, at: 8)
+            put(second / 3600, at: 11)
+            put(second / 60 % 60, at: 14)
+            put(second % 60, at: 17)
+            return 20
+        }
+    }
+}
+
+extension Timestamp: Codable {
+    public init(from decoder: any Decoder) throws {
+        let value = try decoder.singleValueContainer()
+        guard let time = Timestamp(try value.decode(String.self)) else {
+            throw DecodingError.dataCorruptedError(in: value, debugDescription: "Not an RFC 3339 time in UTC.")
+        }
+        self = time
+    }
+
+    public func encode(to encoder: any Encoder) throws { try description.encode(to: encoder) }
+}

@@ -1,0 +1,41 @@
+import JSON
+import Messages
+import Support
+
+/// Algolia's search of Hacker News.
+package enum Algolia {
+    package static let maxHits = 100
+    package static let maxQueries = 300
+    package static let maxQueryBytes = 512
+
+    /// Algolia allows an address 10,000 requests an hour. One poll in 1.2 s, of at most 3 requests, makes 9,000, which
+    /// leaves room for the first polls of ``maxQueries`` queries to go out together.
+    package static let pollSpacing = Duration.milliseconds(1200)
+    static let maxRequestsPerPoll = 3
+
+    static func path(for query: String) -> String {
+        "/search_by_date?query=\(query.percentEncoded)&tags=(story,comment)&hitsPerPage=\(maxHits)"
+    }
+
+    /// Newest first.
+    static func hits(in json: JSONValue) throws(ReadFailure) -> [RawHit] {
+        guard let elements = json["hits"].elements
+        else { throw ReadFailure(.absent, "found \(json["hits"].sort) in place of the hits") }
+        var seen = Set<ItemID>()
+        let hits = elements.compactMap(hit).filter { seen.insert($0.id).inserted }
+        return Array(hits.sorted { $0.unixTime ?? 0 > $1.unixTime ?? 0 }.prefix(maxHits))
+    }
+
+    private static func hit(_ json: JSONValue) -> RawHit? {
+        func id(_ key: String) -> ItemID? { json[key].scalarText.flatMap { Int($0) }.flatMap(ItemID.init) }
+        guard var hit = id("objectID").map(RawHit.init) else { return nil }
+        let isComment = json["_tags"].elements?.contains(.string("comment")) ?? (json["comment_text"] != .null)
+        hit.thread = isComment ? id("story_id") : hit.id
+        hit.title = json[isComment ? "story_title" : "title"].string
+        hit.url = json[isComment ? "story_url" : "url"].string
+        hit.text = json[isComment ? "comment_text" : "story_text"].string
+        hit.by = json["author"].string
+        hit.unixTime = json["created_at_i"].int
+        return hit
+    }
+}

@@ -1,0 +1,138 @@
+import HTTPClient
+import JSON
+import Messages
+import Support
+
+/// The file that `--feeds` names.
+package enum FeedsFile {
+    package static let maxBytes = 1 << 20
+    package static let maxFeeds = 500
+
+    /// Reports every mistake in the file at once.
+    /// - Parameters:
+    ///   - bytes: A list of definitions, or one definition.
+    ///   - path: For messages.
+    ///   - environment: Fills in `${NAME}`. Nil for a worker that only schedules, and so needs no secrets.
+    package static func parse(_ bytes: [UInt8], path: String, environment: [String: String]?) throws(Failure) -> [FeedDefinition] {
+        func refuse(_ mistakes: [String]) -> Failure {
+            Failure(.usage, cause: mistakes.map { "--feeds \(path): \($0)" }.joined(separator: "\n"), remedy: "")
+        }
+        guard bytes.count <= maxBytes else { throw refuse(["it is larger than \(maxBytes >> 20) MiB."]) }
+        let json: JSONValue
+        do { json = try JSONValue(parsing: bytes) } catch { throw refuse(["\(error)."]) }
+        let elements = json.elements ?? [json]
+        guard elements.count <= maxFeeds else { throw refuse(["it has more than \(maxFeeds) feeds."]) }
+
+        var (feeds, mistakes, names): ([FeedDefinition], [String], Set<String>) = ([], [], [])
+        for (number, element) in zip(1..., elements) {
+            var reader = DefinitionReader(json: element, environment: environment)
+            if let feed = reader.definition() { feeds.append(feed) }
+            let name = element["name"].string
+            // Some file systems take two names that differ only in case for one.
+            if let name, !names.insert(name.lowercased()).inserted { reader.mistakes.append("its name is used twice.") }
+            let label = name.map { "feed \"\($0.abridged(to: 60).printable)\"" } ?? "feed \(number)"
+            mistakes += reader.mistakes.map { "\(label): \($0.printable)" }
+        }
+        guard mistakes.isEmpty else { throw refuse(mistakes) }
+        return feeds
+    }
+}
+
+private struct DefinitionReader {
+    static let keys = [
+        "name", "url", "items", "id", "title", "text", "image", "image_base", "image_origins", "fields", "html",
+        "interval", "headers",
+    ]
+
+    let json: JSONValue
+    let environment: [String: String]?
+    var mistakes: [String] = []
+    var secrets: [String] = []
+
+    mutating func definition() -> FeedDefinition? {
+        guard let members = json.members else { return refuse("it is \(json.sort), not an object.") }
+        var seen = Set<String>()
+        for key in members.map(\.key) {
+            if !seen.insert(key).inserted { mistakes.append("the key \"\(key)\" is there twice.") }
+            guard !Self.keys.contains(key) else { continue }
+            mistakes.append("unknown key \"\(key)\". Did you mean \"\(key.nearest(among: Self.keys) ?? "")\"?")
+        }
+        let (name, url) = (name(), feedAddress())
+        guard let name, let url else { return nil }
+        var feed = FeedDefinition(name: name, url: url, digest: Digest(of: json.jsonBytes))
+        (feed.items, feed.title, feed.text, feed.image) = (path("items"), path("title"), path("text"), path("image"))
+        feed.id = path("id") ?? feed.id
+        feed.fields = strings("fields").map { ($0.name, DottedPath(text: $0.value)) }
+        feed.isHTML = value("html", as: "true or false", \.bool) ?? false
+        feed.interval = value("interval", as: "a number of seconds from 0.1 to 1,000,000", Self.interval) ?? feed.interval
+        feed.imageBase = value("image_base", as: "an http or https URL") { json in
+            json.string.flatMap { WebAddress($0.hasSuffix("/") ? $0 : $0 + "/") }
+        }
+        feed.imageOrigins = value("image_origins", as: "a list of http or https URLs", Self.origins) ?? []
+        feed.headers = strings("headers").compactMap { header(named: $0.name, template: $0.value) }
+        feed.secrets = secrets + url.credentials
+        return feed
+    }
+
+    private mutating func name() -> Slug? {
+        guard json["name"] != .null else { return refuse("it has no \"name\".") }
+        return value("name", as: "made of letters, digits, - and _, since it names a file") { $0.string.flatMap { Slug($0) } }
+    }
+
+    private mutating func feedAddress() -> WebAddress? {
+        guard let template = json["url"].string else { return refuse("it needs a \"url\", as a string.") }
+        return WebAddress(filled(template)) ?? refuse("\"url\" must be an http or https URL.")
+    }
+
+    private mutating func path(_ key: String) -> DottedPath? {
+        value(key, as: "a dotted path, such as \"price.value\"", \.string).flatMap { $0.isEmpty ? nil : DottedPath(text: $0) }
+    }
+
+    private mutating func strings(_ key: String) -> [(name: String, value: String)] {
+        value(key, as: "an object whose values are strings") { json in
+            let pairs = json.members?.compactMap { member in member.value.string.map { (member.key, $0) } }
+            return pairs?.count == json.members?.count ? pairs : nil
+        } ?? []
+    }
+
+    private mutating func header(named name: String, template: String) -> String? {
+        let value = filled(template)
+        guard !name.isEmpty, name.utf8.allSatisfy({ $0.isASCIILetter || $0.isASCIIDigit || $0 == 0x2D || $0 == 0x5F })
+        else { return refuse("\"\(name)\" cannot be the name of a header.") }
+        guard value.isFitForHeader else { return refuse("the header \(name) is too long or holds a control character.") }
+        return "\(name): \(value)"
+    }
+
+    /// Fills in each `${NAME}`.
+    private mutating func filled(_ template: String) -> String {
+        let parts = template.split(separator: "${", omittingEmptySubsequences: false)
+        return parts.dropFirst().reduce(String(parts[0])) { text, part in
+            guard let close = part.firstIndex(of: "}") else { return refuse("a ${ is never closed.") ?? text }
+            let name = String(part[..<close])
+            guard let environment else { return text + "unset" + part[close...].dropFirst() }
+            let value = environment[name]?.trimmed ?? ""
+            if value.isEmpty { mistakes.append("it needs the environment variable \(name), which is not set.") }
+            secrets.append(value)
+            return text + value + part[close...].dropFirst()
+        }
+    }
+
+    /// Nil if the key is absent, or is not what it should be, which is a mistake.
+    private mutating func value<Value>(_ key: String, as wanted: String, _ read: (JSONValue) -> Value?) -> Value? {
+        json[key] == .null ? nil : read(json[key]) ?? refuse("\"\(key)\" must be \(wanted).")
+    }
+
+    private mutating func refuse<Value>(_ mistake: String) -> Value? {
+        mistakes.append(mistake)
+        return nil
+    }
+
+    private static func interval(_ json: JSONValue) -> Duration? {
+        json.double.flatMap { (0.1...1e6).contains($0) ? .seconds($0) : nil }
+    }
+
+    private static func origins(_ json: JSONValue) -> [Origin]? {
+        let origins = json.elements?.compactMap { $0.string.flatMap { WebAddress($0) }?.origin }
+        return origins?.count == json.elements?.count ? origins : nil
+    }
+}

@@ -1,0 +1,244 @@
+import HTTPClient
+import Messages
+import Support
+
+/// Decides which request goes out next, and what its reply means: done, redirected, to be retried, or given up on.
+///
+/// A read that is backing off holds no slot. The pool does no I/O; its driver asks ``next(at:)`` whenever a slot is free.
+package struct RequestPool: Sendable {
+    package static let maxRedirects = 5
+    package static let firstBackoff = Duration.milliseconds(100)
+    package static let maxBackoff = Duration.seconds(5)
+    /// How long a single pass keeps trying a source that has never answered at all.
+    package static let patienceWithSilence = Duration.seconds(3)
+
+    /// One request and its reply.
+    package struct Attempt: Sendable {
+        package let source: Source
+        package let duration: Duration
+        /// `ok`, `redirect`, or the kind of failure.
+        package let verdict: String
+        /// Nil if the read goes on, or was cancelled.
+        package let outcome: Outcome?
+    }
+
+    private struct Entry {
+        let read: Read
+        let lane: Int
+        let queuedAt: Moment
+        var firstTriedAt: Moment?
+        var failures = 0
+        var redirects: [WebAddress] = []
+    }
+
+    private struct Place: Comparable {
+        let rank: Int
+        let owner: Int
+        let ticket: Int
+
+        static func < (a: Place, b: Place) -> Bool { (a.rank, a.owner, a.ticket) < (b.rank, b.owner, b.ticket) }
+    }
+
+    private struct Lane {
+        let source: Source
+        let maxInFlight: Int
+        var inFlight = 0
+        var ready = Heap<Place>()
+        var breaker = Breaker()
+    }
+
+    private let sites: Sites
+    private let concurrency: Int
+    private let isSinglePass: Bool
+    private var random: SeededRandom
+    /// Hacker News is lane 0.
+    private var lanes: [Lane]
+    private var entries: [Int: Entry] = [:]
+    private var flying: [Int: (lane: Int, since: Moment)] = [:]
+    /// Ranked by the microsecond at which each may go again.
+    private var backingOff = Heap<Place>()
+    private var givenUp: [Outcome] = []
+    private var lastTicket = 0
+    private var nextExpiryCheck = Moment.distantPast
+
+    package init(sites: Sites, concurrency: Int, isSinglePass: Bool, seed: UInt64) {
+        self.sites = sites
+        self.concurrency = concurrency
+        self.isSinglePass = isSinglePass
+        random = SeededRandom(seed: seed)
+        lanes = [Lane(source: .hackerNews, maxInFlight: concurrency)]
+    }
+
+    /// The sources that are down, each with its last failure.
+    package var outages: [Source: String] {
+        lanes.reduce(into: [:]) { $0[$1.source] = $1.breaker.outage?.cause.reason }
+    }
+
+    /// When there will be something to do even if no reply comes.
+    package var nextWake: Moment {
+        let retry = backingOff.first.map { Moment(microseconds: $0.rank) } ?? .distantFuture
+        return lanes.contains { $0.breaker.outage != nil && $0.ready.count > 0 } ? min(retry, nextExpiryCheck) : retry
+    }
+
+    package mutating func add(_ read: Read, at now: Moment) {
+        lastTicket += 1
+        let lane = lane(for: read.resource.source)
+        entries[lastTicket] = Entry(read: read, lane: lane, queuedAt: now)
+        lanes[lane].ready.insert(Place(rank: read.priority, owner: read.owner, ticket: lastTicket))
+    }
+
+    /// Their reads get no outcome. Requests already in flight keep their slots until they end.
+    package mutating func cancel(owners: Set<Int>) { entries = entries.filter { !owners.contains($0.value.read.owner) } }
+
+    package func hasWork(at now: Moment) -> Bool { readyLane(at: now) != nil }
+
+    package mutating func next(at now: Moment) -> (ticket: Int, request: HTTPRequest)? {
+        while let lane = readyLane(at: now), let ticket = lanes[lane].ready.popFirst()?.ticket {
+            guard let index = entries.index(forKey: ticket) else { continue }
+            do {
+                let (resource, target) = (entries.values[index].read.resource, entries.values[index].redirects.last)
+                let request = try sites.request(for: resource, redirectedTo: target)
+                if entries.values[index].firstTriedAt == nil { entries.values[index].firstTriedAt = now }
+                flying[ticket] = (lane, now)
+                lanes[lane].inFlight += 1
+                lanes[lane].breaker.requestBegan(at: now)
+                return (ticket, request)
+            } catch {
+                giveUp(ticket, because: error)
+            }
+        }
+        return nil
+    }
+
+    /// Lets time pass, and returns the reads that ended without a request of their own.
+    package mutating func advance(to now: Moment) -> [Outcome] {
+        while let place = backingOff.first, place.rank <= now.microseconds {
+            _ = backingOff.popFirst()
+            guard let entry = entries[place.ticket] else { continue }
+            lanes[entry.lane].ready.insert(Place(rank: entry.read.priority, owner: place.owner, ticket: place.ticket))
+        }
+        if now >= nextExpiryCheck {
+            nextExpiryCheck = now + Breaker.firstProbeGap
+            for lane in lanes.indices { expireReads(in: lane, at: now) }
+        }
+        defer { givenUp = [] }
+        return givenUp
+    }
+
+    /// - Precondition: The ticket came from ``next(at:)``, and has not been finished since.
+    package mutating func finish(_ ticket: Int, with result: HTTPResult, at now: Moment) -> Attempt {
+        guard let (lane, since) = flying.removeValue(forKey: ticket) else { preconditionFailure("Unknown ticket") }
+        lanes[lane].inFlight -= 1
+        func attempt(_ verdict: String, _ outcome: Outcome? = nil) -> Attempt {
+            Attempt(source: lanes[lane].source, duration: now - since, verdict: verdict, outcome: outcome)
+        }
+        guard var entry = entries.removeValue(forKey: ticket) else { return attempt("cancelled") }
+        let read = entry.read
+        do throws(ReadFailure) {
+            let response = try result.mapError { ReadFailure($0, reading: read.resource) }.get()
+            if let target = try redirect(in: response, after: entry) {
+                entry.redirects.append(target)
+                requeue(entry, as: ticket, at: now)
+                return attempt("redirect")
+            }
+            let reply = try sites.interpret(response, to: read.resource, askedAt: since)
+            lanes[lane].breaker.answered()
+            return attempt("ok", Outcome(read.resource, owner: read.owner, result: .success(reply)))
+        } catch {
+            switch error.kind {
+            case .unreachable, .unwell: lanes[lane].breaker.failed(error, isFirstAttempt: entry.failures == 0, at: now)
+            case .absent, .refused: lanes[lane].breaker.answered()
+            }
+            entry.failures += 1
+            entry.redirects = []
+            guard let due = retryTime(of: entry, after: error, at: now) else {
+                let last = error == Sites.noPicture ? ReadFailure(.refused, error.reason) : error
+                return attempt(error.kind.rawValue, Outcome(read.resource, owner: read.owner, result: .failure(last)))
+            }
+            requeue(entry, as: ticket, at: due)
+            return attempt(error.kind.rawValue)
+        }
+    }
+
+    private func redirect(in response: HTTPResponse, after entry: Entry) throws(ReadFailure) -> WebAddress? {
+        guard [301, 302, 303, 307, 308].contains(response.status) else { return nil }
+        // A redirect is a request too, and Algolia's are counted.
+        let limit = entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll - 1 - entry.failures : Self.maxRedirects
+        guard entry.redirects.count < limit else { throw ReadFailure(.refused, "it redirects too many times") }
+        guard let target = response.location.flatMap({ WebAddress($0) })
+        else { throw ReadFailure(.refused, "it redirects to something other than an http or https URL") }
+        _ = try sites.request(for: entry.read.resource, redirectedTo: target)
+        return target
+    }
+
+    private mutating func retryTime(of entry: Entry, after failure: ReadFailure, at now: Moment) -> Moment? {
+        let maxFailures = entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll : failure == Sites.noPicture ? 3 : .max
+        let deadline = (entry.firstTriedAt ?? now) + patience(of: entry)
+        let earliest = now + (failure.retryAfter ?? .zero)
+        guard failure.kind != .refused, entry.failures < maxFailures, earliest < deadline else { return nil }
+        // During an outage the next probe should be another URL, in case only this one is broken.
+        let floor = lanes[entry.lane].breaker.outage.map { $0.gap * 3 } ?? .zero
+        let backoff = max(floor, min(Self.firstBackoff * (1 << min(entry.failures - 1, 10)), Self.maxBackoff))
+        return min(max(earliest, now + backoff * (0.5 + random.fraction() / 2)), deadline)
+    }
+
+    private func patience(of entry: Entry) -> Duration {
+        let isSilent = isSinglePass && !lanes[entry.lane].breaker.hasEverAnswered
+        return isSilent ? min(entry.read.patience, Self.patienceWithSilence) : entry.read.patience
+    }
+
+    private mutating func requeue(_ entry: Entry, as ticket: Int, at due: Moment) {
+        entries[ticket] = entry
+        backingOff.insert(Place(rank: due.microseconds, owner: entry.read.owner, ticket: ticket))
+    }
+
+    /// A read that waits out an outage loses its patience just as if it had been tried. One is left to be the probe.
+    private mutating func expireReads(in lane: Int, at now: Moment) {
+        guard let outage = lanes[lane].breaker.outage, !lanes[lane].breaker.admits(at: now) else { return }
+        var ready = lanes[lane].ready
+        let expired = ready.extract { place in
+            guard let entry = entries[place.ticket] else { return true }
+            return (entry.firstTriedAt ?? max(entry.queuedAt, outage.since)) + patience(of: entry) <= now
+        }
+        lanes[lane].ready = ready
+        for place in expired { giveUp(place.ticket, because: outage.cause) }
+    }
+
+    private mutating func giveUp(_ ticket: Int, because failure: ReadFailure) {
+        guard let read = entries.removeValue(forKey: ticket)?.read else { return }
+        givenUp.append(Outcome(read.resource, owner: read.owner, result: .failure(failure)))
+        backingOff.insert(Place(rank: 0, owner: 0, ticket: ticket))  // Wakes the driver to collect it.
+    }
+
+    /// The small sources go first, or a long crawl would starve them; together they never hold over half the slots.
+    private func readyLane(at now: Moment) -> Int? {
+        func isReady(_ lane: Int) -> Bool {
+            lanes[lane].ready.count > 0 && lanes[lane].inFlight < lanes[lane].maxInFlight && lanes[lane].breaker.admits(at: now)
+        }
+        guard flying.count < concurrency else { return nil }
+        if flying.count - lanes[0].inFlight < max(1, concurrency / 2),
+            let small = lanes.indices.dropFirst().lazy.filter(isReady).min(by: { lanes[$0].inFlight < lanes[$1].inFlight })
+        {
+            return small
+        }
+        return isReady(0) ? 0 : nil
+    }
+
+    private mutating func lane(for source: Source) -> Int {
+        if let lane = lanes.firstIndex(where: { $0.source == source }) { return lane }
+        // With the producer's one request, xkcd sees at most 16 connections.
+        lanes.append(Lane(source: source, maxInFlight: min(source == .xkcd ? 15 : 4, max(1, concurrency / 4))))
+        return lanes.count - 1
+    }
+}
+
+extension ReadFailure {
+    fileprivate init(_ error: TransportError, reading resource: Resource) {
+        switch error {
+        case .unreachable(let cause): self.init(.unreachable, "no connection (\(cause))")
+        case .timedOut: self.init(.unreachable, "no reply within --request-timeout")
+        case .broken(let cause): self.init(.unwell, "the connection broke (\(cause))")
+        case .tooLarge: self.init(.refused, "the reply is larger than the limit of \(resource.maxBytes >> 20) MiB")
+        }
+    }
+}
