@@ -12,6 +12,7 @@ func library(_ name: String, debian package: String) -> Target {
 let package = Package(
     name: "Threadmill",
     products: [
+        .executable(name: "threadmill", targets: ["threadmill"]),
         .library(name: "ThreadmillDocuments", targets: ["ThreadmillDocuments"]),
     ],
     targets: [
@@ -34,6 +35,7 @@ let package = Package(
         module("Markup", ["Support"]),
         module("Service", ["HTTPServer", "JSON", "Support", "ThreadmillDocuments"]),
         module("Messages", ["Kafka", "Support"]),
+        module("OutputFolder", ["JSON", "Support", "ThreadmillDocuments"]),
         module("Upstream", ["HTTPClient", "JSON", "Messages", "Support"]),
         module("BrokerLink", ["Kafka", "Messages", "Service", "Support"]),
         module("Driver", ["BrokerLink", "HTTPClient", "Kafka", "Messages", "Service", "Support", "Upstream"]),
@@ -41,5 +43,21 @@ let package = Package(
         // No worker imports another.
         module("Producer", ["Driver", "Kafka", "Messages", "Service", "Support", "Upstream"]),
         module("Fetcher", ["Driver", "HTTPClient", "Kafka", "Messages", "Service", "Support", "Upstream"]),
+        module(
+            "Materializer",
+            [
+                "BrokerLink", "JSON", "Kafka", "Markup", "Messages", "OutputFolder", "SQLite", "Service", "Support",
+                "ThreadmillDocuments",
+            ]),
+
+        module("DemoUpstream", ["HTTPServer", "JSON", "Support"]),
+        module(
+            "Commands",
+            [
+                "BrokerLink", "DemoUpstream", "Driver", "Fetcher", "HTTPClient", "HTTPServer", "JSON", "Kafka",
+                "Materializer", "Messages", "OutputFolder", "Producer", "Service", "Support", "ThreadmillDocuments",
+                "Upstream",
+            ]),
+        .executableTarget(name: "threadmill", dependencies: ["Commands"]),
     ]
 )

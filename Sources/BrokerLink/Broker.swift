@@ -10,6 +10,12 @@ package struct Broker: Sendable {
     /// How long a record is retried before its worker starts over.
     package static let deliveryTimeout = Duration.seconds(30)
 
+    /// Properties that would mix up the workers' groups, or commit work that is not done.
+    package static let reservedProperties = [
+        "group.id", "enable.auto.commit", "enable.partition.eof", "auto.offset.reset", "transactional.id",
+        "delivery.report.only.error",
+    ]
+
     package var address: String
     package var topics: Topics
     package var replicationFactor: Int?
@@ -26,7 +32,9 @@ package struct Broker: Sendable {
     }
 
     /// Connects, makes the topics that are absent, and checks the others.
-    package func connect(as reporter: Reporter, ringing doorbell: Doorbell? = nil, makingTopics: Bool = true) throws -> Link {
+    package func connect(as reporter: Reporter, ringing doorbell: Doorbell? = nil, makingTopics: Bool = true) throws
+        -> Link
+    {
         let producer = try KafkaProducer(settings: settings(Self.producing, for: reporter), ringing: doorbell)
         var cluster = try producer.describeCluster(timeout: Self.timeout)
         let absent = topics.plans.filter { cluster.topics[$0.name] == nil }
@@ -47,7 +55,8 @@ package struct Broker: Sendable {
     /// Puts a lower layer's error in words that name the broker and what to try.
     package func explain(_ error: KafkaError) -> Failure {
         guard error.kind != .configuration else {
-            return Failure(.usage, cause: "librdkafka refuses its settings: \(error).", remedy: "Check THREADMILL_KAFKA_*.")
+            return Failure(
+                .usage, cause: "librdkafka refuses its settings: \(error).", remedy: "Check THREADMILL_KAFKA_*.")
         }
         return Failure(
             .passing, cause: "Cannot use the broker at \(address): \(error).",
@@ -114,7 +123,9 @@ package struct Link {
     ///   - group: Under which name its offsets are committed.
     ///   - isHurried: Whether to spend some idle CPU on seeing records sooner.
     ///   - doorbell: Rung when there is something to poll.
-    package func consumer(in group: Topics.Group, isHurried: Bool, ringing doorbell: Doorbell? = nil) throws -> KafkaConsumer {
+    package func consumer(in group: Topics.Group, isHurried: Bool, ringing doorbell: Doorbell? = nil) throws
+        -> KafkaConsumer
+    {
         // A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait.
         let fetchWait = isMock ? (isHurried ? 10 : 100) : (isHurried ? 100 : 500)
         let properties = [

@@ -28,7 +28,9 @@ package struct Supervisor: Sendable {
     /// - Parameters:
     ///   - stop: Ends the waiting between sessions.
     ///   - session: Blocks. It calls its argument once it is at work.
-    package func run(until stop: StopSignal, session: @escaping @Sendable (_ started: () -> Void) throws -> Void) async throws {
+    package func run(until stop: StopSignal, session: @escaping @Sendable (_ started: () -> Void) throws -> Void)
+        async throws
+    {
         reporter.metrics.add(0, to: .restarts, reporter.worker)
         reporter.metrics.add(0, to: .deadLetters, reporter.worker)
         try await onOwnThread(named: reporter.worker) {
@@ -43,7 +45,9 @@ package struct Supervisor: Sendable {
                         reporter.setProblem(nil)
                     }
                 } catch {
-                    guard let failure = error as? Failure ?? (error as? KafkaError).map(broker.explain) else { throw error }
+                    guard let failure = error as? Failure ?? (error as? KafkaError).map(broker.explain) else {
+                        throw error
+                    }
                     if failure.kind == .passing, stop.isRaised { return }
                     guard failure.kind == .passing, !givesUp else { throw failure }
                     reporter.setProblem(error is KafkaError ? "waiting for the broker" : "cannot work; see the log")

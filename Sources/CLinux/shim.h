@@ -8,5 +8,8 @@
 #include <sys/signalfd.h>
 
 extern int syncfs(int descriptor);
+extern char **environ;
+
+static inline char **linux_environment(void) { return environ; }
 
 static inline void linux_name_thread(const char *name) { prctl(PR_SET_NAME, name); }

@@ -45,7 +45,8 @@ package enum Action: Sendable {
     /// Read no further in this record's partition: it is from a newer release.
     case hold(Received, WireError)
     case log(Log.Level, String)
-    case expect(String, asOf: Moment)
+    /// The pass is not over until the materializer has settled this.
+    case expect(String, asOf: Moment, isJob: Bool)
     case count(Tally.Verdict, for: String)
     case allIssued
     case fail(Failure)

@@ -59,7 +59,9 @@ final class Session {
         while !machine.isFinished, previous < deadline {
             let now = Moment.now
             // Every timer would be late by as much.
-            guard now > previous - .seconds(5) else { throw Failure(.passing, cause: "The clock was set back.", remedy: "") }
+            guard now > previous - .seconds(5) else {
+                throw Failure(.passing, cause: "The clock was set back.", remedy: "")
+            }
             previous = now
             if deadline == .distantFuture, stop.isRaised {
                 deadline = now + Self.drainTimeout
@@ -182,7 +184,7 @@ final class Session {
             reporter.log(.error, message)
             reporter.setProblem("waiting at a record from a newer release")
         case .log(let level, let message): reporter.log(level, message)
-        case .expect(let key, let stamp): context.tally?.expect(key, asOf: stamp)
+        case .expect(let key, let stamp, let isJob): context.tally?.expect(key, asOf: stamp, isJob: isJob)
         case .count(let verdict, let key): context.tally?.count(verdict, for: key)
         case .allIssued: context.tally?.allIssued()
         case .fail(let failure): throw failure
@@ -211,7 +213,9 @@ final class Session {
         for (source, cause) in current where outages[source] == nil {
             reporter.log(.warning, "The source \(source) is down: \(cause). Only probing it until it answers.")
         }
-        for source in outages.keys where current[source] == nil { reporter.log(.info, "The source \(source) answers again.") }
+        for source in outages.keys where current[source] == nil {
+            reporter.log(.info, "The source \(source) answers again.")
+        }
         outages = current
     }
 }

@@ -56,7 +56,9 @@ struct Crawl: Reading {
         var step = Step()
         switch (outcome.resource, outcome.result) {
         case (_, .success(.item(let item))):
-            if item.id == root, known.isEmpty { expectedSize = min(max(item.descendants ?? 0, item.kids.count), Self.maxItems) }
+            if item.id == root, known.isEmpty {
+                expectedSize = min(max(item.descendants ?? 0, item.kids.count), Self.maxItems)
+            }
             bytes += item.estimatedBytes
             step.reads = reads(below: item)
             items.append(item)
@@ -91,7 +93,8 @@ struct Crawl: Reading {
             (end, size) = (index, 0)
         }
         let rest = parts.isEmpty ? items : Array(items[..<end])
-        parts.append(ThreadRead(root: root, isWhole: known.isEmpty, following: following, items: rest, failures: failures))
+        parts.append(
+            ThreadRead(root: root, isWhole: known.isEmpty, following: following, items: rest, failures: failures))
         return parts.map(Snapshot.Content.thread)
     }
 }

@@ -39,7 +39,9 @@ struct FeedReading: Reading {
         case (_, .success(.feed(let page, let skipped))):
             self.page = page
             step.reads = page.entries.compactMap { pictureRead(for: $0) }
-            if skipped > 0 { step.warning = "Feed \(name): skipped \(skipped) of its entries for having no ID, or a repeated one." }
+            if skipped > 0 {
+                step.warning = "Feed \(name): skipped \(skipped) of its entries for having no ID, or a repeated one."
+            }
         default: return .failed(.feed(name), outcome, at: now)
         }
         guard awaited.isEmpty, var page else { return step }

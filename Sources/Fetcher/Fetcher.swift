@@ -65,7 +65,10 @@ package struct Fetcher: Machine {
     package var isFinished: Bool { isStopping && work.isEmpty && deadLetters.isEmpty }
 
     package var reads: (done: Int, left: Int)? {
-        (readsDone, work.values.reduce(0) { $0 + ($1.reading?.readsLeft ?? 0) } + waiting.values.reduce(0) { $0 + $1.count })
+        (
+            readsDone,
+            work.values.reduce(0) { $0 + ($1.reading?.readsLeft ?? 0) } + waiting.values.reduce(0) { $0 + $1.count }
+        )
     }
 
     package mutating func handle(_ event: Event, at now: Moment) -> [Action] {
@@ -107,7 +110,9 @@ package struct Fetcher: Machine {
         actions.append(.cancelReads(owners: Set(abandoned.keys)))
         // Their notices are committed, so these threads can be made current only by a whole read.
         for (number, unfinished) in abandoned {
-            if case .thread(let root) = unfinished.assignment.subject { cache.forget(root, in: unfinished.assignment.source) }
+            if case .thread(let root) = unfinished.assignment.subject {
+                cache.forget(root, in: unfinished.assignment.source)
+            }
             remove(number)
         }
         for (root, refresh) in refreshes where partitions.contains(refresh.source) {
@@ -138,9 +143,12 @@ package struct Fetcher: Machine {
         case .failure(let error):
             lastNumber += 1
             deadLetters[lastNumber] = claim
-            actions.append(.setAside(DeadLetter(record, worker: "fetcher", cause: error.description), token: lastNumber))
+            actions.append(
+                .setAside(DeadLetter(record, worker: "fetcher", cause: error.description), token: lastNumber))
         case .success(let job):
-            if let subject = job.subject { return accept(Assignment(subject: subject, source: source, job: job, claims: [claim])) }
+            if let subject = job.subject {
+                return accept(Assignment(subject: subject, source: source, job: job, claims: [claim]))
+            }
             if case .notice(let notice) = job.order { heed(notice, issuedAt: job.issuedAt, in: source) }
             // If this fetcher dies, its heir holds no outlines and reads these threads whole.
             finish([claim])
@@ -167,7 +175,9 @@ package struct Fetcher: Machine {
                 for number in workBySubject[.thread(root)] ?? [] { work[number]?.missed.append((notice, issuedAt)) }
             }
             if let stale = cache[root, in: source]?.outline?.stale(after: notice, issuedAt: issuedAt) {
-                plan(news: stale, doubts: cache.dueDoubts(of: root, in: source), of: root, in: source, issuedAt: issuedAt)
+                plan(
+                    news: stale, doubts: cache.dueDoubts(of: root, in: source), of: root, in: source, issuedAt: issuedAt
+                )
                 continue
             }
             let isCurrent = cache[root, in: source].map { $0.isFollowed && !notice.touched.contains(root) } ?? false
@@ -177,7 +187,9 @@ package struct Fetcher: Machine {
         }
     }
 
-    private mutating func plan(news: [ItemID], doubts: [ItemID] = [], of root: ItemID, in source: TopicPartition, issuedAt: Moment) {
+    private mutating func plan(
+        news: [ItemID], doubts: [ItemID] = [], of root: ItemID, in source: TopicPartition, issuedAt: Moment
+    ) {
         guard !news.isEmpty || !doubts.isEmpty else { return }
         var refresh = refreshes[root] ?? Refresh(source: source, issuedAt: issuedAt)
         refresh.issuedAt = max(refresh.issuedAt, issuedAt)
@@ -198,16 +210,22 @@ package struct Fetcher: Machine {
         for (root, refresh) in refreshes.sorted(by: { $0.key < $1.key }) {
             guard let known = cache[root, in: refresh.source]?.outline else { continue }
             // Doubts often fail again, so they are read apart from the news.
-            for (seeds, urgency) in [(refresh.news, Crawl.Urgency.news), (refresh.doubts.subtracting(refresh.news), .doubt)]
+            for (seeds, urgency) in [
+                (refresh.news, Crawl.Urgency.news), (refresh.doubts.subtracting(refresh.news), .doubt),
+            ]
             where !seeds.isEmpty {
                 let crawl = Crawl(root: root, seeds: seeds.sorted(), known: known, urgency: urgency, patience: patience)
-                begin(crawl, for: Self.assignment(for: root, in: refresh.source, issuedAt: refresh.issuedAt), answersJob: false, at: now)
+                begin(
+                    crawl, for: Self.assignment(for: root, in: refresh.source, issuedAt: refresh.issuedAt),
+                    answersJob: false, at: now)
             }
         }
         refreshes = [:]
         for topic in waiting.keys.sorted() {
             guard var room = waiting.removeValue(forKey: topic) else { continue }
-            let taken = room.take(atMost: Self.maxActiveJobs - activeJobs[topic, default: 0]) { jobWork(for: $0) == nil }
+            let taken = room.take(atMost: Self.maxActiveJobs - activeJobs[topic, default: 0]) {
+                jobWork(for: $0) == nil
+            }
             waiting[topic] = room
             for assignment in taken { begin(reading(for: assignment.job), for: assignment, answersJob: true, at: now) }
         }
@@ -215,7 +233,8 @@ package struct Fetcher: Machine {
 
     private func reading(for job: Job) -> any Reading {
         switch job.order {
-        case .thread(let root, _, let isRequested): Crawl(root: root, urgency: isRequested ? .requested : .root, patience: patience)
+        case .thread(let root, _, let isRequested):
+            Crawl(root: root, urgency: isRequested ? .requested : .root, patience: patience)
         case .comic(let id): ComicReading(id: id, patience: patience)
         case .search(let query): SearchReading(query: query, patience: patience)
         case .feed(let name, let validators, let pictures):
@@ -288,13 +307,16 @@ package struct Fetcher: Machine {
         return done
     }
 
-    private func jobWork(for subject: Subject) -> Int? { workBySubject[subject]?.first { work[$0]?.answersJob == true } }
+    private func jobWork(for subject: Subject) -> Int? {
+        workBySubject[subject]?.first { work[$0]?.answersJob == true }
+    }
 
     private mutating func finish(_ claims: [Claim]) {
         for claim in claims {
             guard let next = ledger.finished(claim) else { continue }
             actions.append(.commit(claim.source, next: next))
-            if !isStopping, ledger.backlog(of: claim.source) <= Self.maxBacklog / 2, paused.remove(claim.source) != nil {
+            if !isStopping, ledger.backlog(of: claim.source) <= Self.maxBacklog / 2, paused.remove(claim.source) != nil
+            {
                 actions.append(.setPaused(false, claim.source))
             }
         }

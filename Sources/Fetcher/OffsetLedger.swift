@@ -33,7 +33,8 @@ struct OffsetLedger: Sendable {
     /// The offset to commit, if that has moved.
     mutating func finished(_ claim: Claim) -> Offset? {
         // After a rebalance, this result could rewind the new owner's commit.
-        guard partitions[claim.source]?.epoch == claim.epoch, var partition = partitions.removeValue(forKey: claim.source)
+        guard partitions[claim.source]?.epoch == claim.epoch,
+            var partition = partitions.removeValue(forKey: claim.source)
         else { return nil }
         defer { partitions[claim.source] = partition }
         partition.finished.insert(claim.offset)

@@ -20,7 +20,8 @@ struct ComicReading: Reading {
             return Step(reads: [Read(.comicPicture(address), patience: patience)])
         case (.success(.picture(let picture)), let comic?): return .last(.comic(comic, picture))
         // A comic is read only once, so after a failure that may pass it is better asked for again.
-        case (.failure(let failure), let comic?) where failure.kind == .refused: return withoutPicture(comic, failure.reason)
+        case (.failure(let failure), let comic?) where failure.kind == .refused:
+            return withoutPicture(comic, failure.reason)
         default: return .failed(.comic(id), outcome, at: now)
         }
     }
@@ -37,7 +38,9 @@ struct SearchReading: Reading {
     func begin() -> Step { Step(reads: [Read(.search(query: query), patience: patience)]) }
 
     func absorb(_ outcome: Outcome, at now: Moment) -> Step {
-        guard case .success(.hits(let hits)) = outcome.result else { return .failed(.search(Slug(query: query)), outcome, at: now) }
+        guard case .success(.hits(let hits)) = outcome.result else {
+            return .failed(.search(Slug(query: query)), outcome, at: now)
+        }
         return .last(.search(query: query, hits: hits))
     }
 }

@@ -41,7 +41,9 @@ struct ThreadCache: Sendable {
 
     /// Forgets the partition's other threads.
     mutating func keep(only roots: Set<ItemID>, in source: TopicPartition) {
-        for root in partitions[source].map({ Array($0.keys) }) ?? [] where !roots.contains(root) { forget(root, in: source) }
+        for root in partitions[source].map({ Array($0.keys) }) ?? [] where !roots.contains(root) {
+            forget(root, in: source)
+        }
     }
 
     mutating func forget(_ root: ItemID, in source: TopicPartition) {

@@ -57,6 +57,17 @@ package final class HTTPClient {
         curl_multi_cleanup(multi)
     }
 
+    /// Makes one request, and blocks until it has ended.
+    package static func get(_ request: HTTPRequest, settings: Settings) -> HTTPResult {
+        let client = HTTPClient(settings: settings, maxIdleConnections: 1)
+        client.start(request, ticket: 0)
+        while true {
+            var result: HTTPResult?
+            _ = client.wait(atMost: settings.timeout) { result = $1 }
+            if let result { return result }
+        }
+    }
+
     /// Makes ``wait(atMost:finished:)`` also end when this descriptor is readable.
     package func wake(on descriptor: Int32) {
         wakers.append(descriptor)
@@ -84,7 +95,10 @@ package final class HTTPClient {
         }
         let patience = collect(finished) ? .zero : min(timeout, timerDue.map { $0 - .now } ?? timeout)
         poller.wait(atMost: patience) { descriptor, readiness in
-            guard !wakers.contains(descriptor) else { return isWoken = true }
+            guard !wakers.contains(descriptor) else {
+                isWoken = true
+                return
+            }
             var events = readiness.isDisjoint(with: [.readable, .hungUp]) ? 0 : CURL_CSELECT_IN
             if readiness.contains(.writable) { events |= CURL_CSELECT_OUT }
             if readiness.contains(.failed) { events |= CURL_CSELECT_ERR }

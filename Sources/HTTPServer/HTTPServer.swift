@@ -61,7 +61,9 @@ package final class HTTPServer: Sendable {
         defer { for text in pem { free(text) } }
         if !pem.isEmpty {
             flags |= MHD_USE_TLS.rawValue
-            options += [option(MHD_OPTION_HTTPS_MEM_CERT, text: pem[0]), option(MHD_OPTION_HTTPS_MEM_KEY, text: pem[1])]
+            options += [
+                option(MHD_OPTION_HTTPS_MEM_CERT, text: pem[0]), option(MHD_OPTION_HTTPS_MEM_KEY, text: pem[1]),
+            ]
         }
         options.append(option(MHD_OPTION_END))
         let started = State(daemon: startDaemon(flags: flags, options: &options))
@@ -113,7 +115,9 @@ package final class HTTPServer: Sendable {
         let response = handler(connection.request(method: method, path: path))
         let isAdmitted = state.withLock { state in
             guard !state.isStopping else { return false }
-            if case .stream(let stream) = response.body { state.streams = state.streams.filter { !$0.isClosed } + [stream] }
+            if case .stream(let stream) = response.body {
+                state.streams = state.streams.filter { !$0.isClosed } + [stream]
+            }
             if response.delay > .zero { delays.enter() }
             return true
         }

@@ -42,12 +42,14 @@ extension KafkaProducer {
             let code = rd_kafka_topic_result_error(result)
             if code == RD_KAFKA_RESP_ERR_NO_ERROR || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS { continue }
             let reason = String(cString: rd_kafka_topic_result_error_string(result) ?? rd_kafka_err2str(code))
-            throw KafkaError(code, detail: "cannot create \(String(cString: rd_kafka_topic_result_name(result))): \(reason)")
+            throw KafkaError(
+                code, detail: "cannot create \(String(cString: rd_kafka_topic_result_name(result))): \(reason)")
         }
     }
 
     /// The value of one setting for each topic. A topic whose settings may not be read is left out.
-    package func setting(_ name: String, of topics: [String], timeout: Duration) throws(KafkaError) -> [String: String] {
+    package func setting(_ name: String, of topics: [String], timeout: Duration) throws(KafkaError) -> [String: String]
+    {
         var requests = topics.map { rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, $0) }
         defer { rd_kafka_ConfigResource_destroy_array(&requests, requests.count) }
         let event = try administer(RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, timeout: timeout) { options, queue in
@@ -108,7 +110,9 @@ extension KafkaConsumer {
     }
 
     /// Where this consumer's group will go on. A partition with no commit is left out.
-    package func committed(_ partitions: [TopicPartition], timeout: Duration) throws(KafkaError) -> [TopicPartition: Offset] {
+    package func committed(_ partitions: [TopicPartition], timeout: Duration) throws(KafkaError) -> [TopicPartition:
+        Offset]
+    {
         let list = PartitionList(partitions)
         defer { withExtendedLifetime(list) {} }
         try KafkaError.check(rd_kafka_committed(client.handle, list.handle, timeout.timeoutMilliseconds))

@@ -99,7 +99,8 @@ final class PartitionList {
     init(_ offsets: [TopicPartition: Offset]) {
         handle = rd_kafka_topic_partition_list_new(Int32(offsets.count))
         for (source, offset) in offsets {
-            rd_kafka_topic_partition_list_add(handle, source.topic, Int32(source.partition)).pointee.offset = Int64(offset)
+            rd_kafka_topic_partition_list_add(handle, source.topic, Int32(source.partition)).pointee.offset = Int64(
+                offset)
         }
     }
 

@@ -90,6 +90,37 @@ package final class KafkaConsumer {
         rd_kafka_commit(client.handle, list.handle, 1)
     }
 
+    package func commitAndWait(_ next: [TopicPartition: Offset]) throws(KafkaError) {
+        let list = PartitionList(next)
+        defer { withExtendedLifetime(list) {} }
+        try KafkaError.check(rd_kafka_commit(client.handle, list.handle, 0))
+    }
+
+    /// Reads one partition as far as it reaches now, in place of any other assignment.
+    /// - Parameters:
+    ///   - source: The partition.
+    ///   - start: Nil is the beginning.
+    ///   - timeout: The longest wait for any one record.
+    ///   - body: Takes each record.
+    package func readToEnd(
+        _ source: TopicPartition, from start: Offset? = nil, timeout: Duration, _ body: (Received) throws -> Void
+    ) throws {
+        let extent = try extent(of: source, timeout: timeout).clamped(to: (start ?? 0)..<Offset.max)
+        guard !extent.isEmpty else { return }
+        try assign([source: .offset(extent.lowerBound)], timeout: timeout)
+        defer { rd_kafka_assign(client.handle, nil) }
+        while true {
+            switch try poll(waiting: timeout) {
+            case nil: throw KafkaError(.unavailable, "reading \(source) timed out")
+            case .record(let record) where record.source == source:
+                if extent.contains(record.offset) { try body(record) }
+                if record.offset + 1 >= extent.upperBound { return }
+            case .caughtUp(source): return
+            default: break
+            }
+        }
+    }
+
     /// Waits for commits under way, and leaves the group. It blocks while the broker is away.
     package func close() {
         acknowledgeRevocation()
@@ -134,7 +165,10 @@ package final class KafkaConsumer {
         unacknowledged = nil
         // A pause would outlast the assignment.
         for source in partitions { setPaused(false, source) }
-        guard isCooperative else { return _ = rd_kafka_assign(client.handle, nil) }
+        guard isCooperative else {
+            _ = rd_kafka_assign(client.handle, nil)
+            return
+        }
         let list = PartitionList(partitions)
         defer { withExtendedLifetime(list) {} }
         rd_kafka_error_destroy(rd_kafka_incremental_unassign(client.handle, list.handle))

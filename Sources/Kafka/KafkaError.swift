@@ -23,7 +23,8 @@ package struct KafkaError: Error, Equatable, Sendable, CustomStringConvertible {
             RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE,
             RD_KAFKA_RESP_ERR_INVALID_RECORD,
         ]
-        self.init(rejections.contains(code) ? .rejected : .unavailable, detail ?? String(cString: rd_kafka_err2str(code)))
+        self.init(
+            rejections.contains(code) ? .rejected : .unavailable, detail ?? String(cString: rd_kafka_err2str(code)))
     }
 
     static func check(_ code: rd_kafka_resp_err_t) throws(KafkaError) {

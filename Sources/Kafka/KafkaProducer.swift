@@ -34,7 +34,10 @@ package final class KafkaProducer {
         let topic = try client.topic(named: record.topic)
         while true {
             let code = produce(record, to: topic, token: token)
-            if code == RD_KAFKA_RESP_ERR_NO_ERROR { return undelivered += 1 }
+            if code == RD_KAFKA_RESP_ERR_NO_ERROR {
+                undelivered += 1
+                return
+            }
             guard code == RD_KAFKA_RESP_ERR__QUEUE_FULL, undelivered > 0 else {
                 return reports.append(Delivery(token: token, error: KafkaError(code)))
             }

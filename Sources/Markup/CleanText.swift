@@ -23,7 +23,8 @@ extension CleanText {
         }
         cleaner.endBlock()
         let links = cleaner.links.count > 1 ? cleaner.links.withoutRepeats() : cleaner.links
-        self.init(text: String(utf8: cleaner.text), html: String(utf8: cleaner.html), links: links.map(String.init(utf8:)))
+        self.init(
+            text: String(utf8: cleaner.text), html: String(utf8: cleaner.html), links: links.map(String.init(utf8:)))
     }
 }
 

@@ -59,14 +59,18 @@ package struct Mark: Equatable, Sendable, WireValue {
     package func objection(to topics: Topics, isDemo: Bool) -> Failure? {
         guard isDemo == self.isDemo else {
             let held = self.isDemo ? "made-up demo output" : "real output"
-            return Failure(.usage, cause: "The topics \(topics.prefix).* hold \(held).", remedy: "Choose another --topic-prefix.")
+            return Failure(
+                .usage, cause: "The topics \(topics.prefix).* hold \(held).", remedy: "Choose another --topic-prefix.")
         }
         for topic in Topic.allCases where topic.isKeyed {
             guard let then = partitions[topic.rawValue], then != topics.partitions(of: topic) else { continue }
             return Failure(
                 .usage,
-                cause: "\(topics[topic]) had \(then) partitions and now has \(topics.partitions(of: topic)), so keys would move.",
-                remedy: "Choose another --topic-prefix, or delete every \(topics.prefix).* topic; the store fills them again.")
+                cause:
+                    "\(topics[topic]) had \(then) partitions and now has \(topics.partitions(of: topic)), so keys would move.",
+                remedy:
+                    "Choose another --topic-prefix, or delete every \(topics.prefix).* topic; the store fills them again."
+            )
         }
         return nil
     }
@@ -115,7 +119,9 @@ package struct Receipt: Equatable, Sendable, WireValue {
         (threads, validators, pictures) = try (wire.read(), wire.read(), wire.read())
     }
 
-    package func write(to wire: inout WireWriter) { wire.write(answeredAt, problem, notBefore, threads, validators, pictures) }
+    package func write(to wire: inout WireWriter) {
+        wire.write(answeredAt, problem, notBefore, threads, validators, pictures)
+    }
 }
 
 extension Control: WireMessage {

@@ -48,7 +48,8 @@ package struct DeadLetter: Equatable, Sendable {
 
     package func record(in topics: Topics) -> Record {
         let facts: KeyValuePairs<String, String?> = [
-            "topic": original.topic, "partition": original.partition.map(String.init), "offset": offset.map(String.init),
+            "topic": original.topic, "partition": original.partition.map(String.init),
+            "offset": offset.map(String.init),
             "connector.name": worker, "stage": offset == nil ? "KAFKA_PRODUCE" : "VALUE_CONVERTER",
             "exception.message": cause,
         ]

@@ -133,7 +133,9 @@ extension Int: WireValue {
         self = Int(zigzag >> 1) ^ -Int(zigzag & 1)
     }
 
-    package func write(to wire: inout WireWriter) { wire.write(varint: UInt64(truncatingIfNeeded: self << 1 ^ self >> 63)) }
+    package func write(to wire: inout WireWriter) {
+        wire.write(varint: UInt64(truncatingIfNeeded: self << 1 ^ self >> 63))
+    }
 }
 
 extension Bool: WireValue {
@@ -195,7 +197,9 @@ extension Moment: WireValue {
 }
 
 extension Digest: WireValue {
-    package init(from wire: inout WireReader) throws(WireError) { self.init(high: try wire.varint(), low: try wire.varint()) }
+    package init(from wire: inout WireReader) throws(WireError) {
+        self.init(high: try wire.varint(), low: try wire.varint())
+    }
 
     package func write(to wire: inout WireWriter) {
         wire.write(varint: high)

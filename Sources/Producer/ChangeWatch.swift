@@ -52,7 +52,9 @@ struct ChangeWatch: Sendable {
     }
 
     mutating func read(newest reported: ItemID) -> [ItemID] {
-        func isNear(_ other: ItemID?) -> Bool { other.map { abs($0.rawValue - reported.rawValue) <= Self.maxLookups } ?? false }
+        func isNear(_ other: ItemID?) -> Bool {
+            other.map { abs($0.rawValue - reported.rawValue) <= Self.maxLookups } ?? false
+        }
         defer { if newest == reported { unconfirmed = nil } }
         guard let previous = newest else {
             (newest, hasGap) = (reported, hasGap || hasMissedBaseline)

@@ -17,7 +17,7 @@ struct Dispatch: Sendable {
 
     mutating func issue(_ order: Job.Order, partition: Int = 0, at now: Moment) {
         let job = Job(order, issuedAt: now)
-        if let subject = job.subject { add(.expect(subject.description, asOf: now)) }
+        if let subject = job.subject { add(.expect(subject.description, asOf: now, isJob: true)) }
         publish(topics.record(job, partition: partition))
     }
 
@@ -26,7 +26,7 @@ struct Dispatch: Sendable {
         let key = Control(fact, stamp: now).key
         let control = Control(fact, stamp: max(now, (stamps[key] ?? .distantPast) + .microseconds(1)))
         stamps[key] = control.stamp
-        add(.expect(key, asOf: control.stamp))
+        add(.expect(key, asOf: control.stamp, isJob: false))
         publish(topics.record(control))
     }
 

@@ -26,7 +26,9 @@ struct PollDesk: Sendable {
         let searchInterval = max(settings.searchInterval, Algolia.pollSpacing * settings.searches.count)
         polls = settings.searches.map { query in
             let slug = Slug(query: query)
-            return Poll(subject: .search(slug), name: "hn/searches/\(slug)", interval: searchInterval) { _ in .search(query: query) }
+            return Poll(subject: .search(slug), name: "hn/searches/\(slug)", interval: searchInterval) { _ in
+                .search(query: query)
+            }
         }
         polls += settings.feeds.map { name, interval in
             Poll(subject: .feed(name), name: "feeds/\(name)", interval: interval) {
@@ -67,17 +69,17 @@ struct PollDesk: Sendable {
     }
 
     /// For when jobs may have been lost.
-    /// - Parameter isStoreNew: Whether what the receipts say is held may be gone.
-    mutating func forgetAsking(isStoreNew: Bool) {
-        for index in polls.indices where isStoreNew || !polls[index].isAnswered {
-            polls[index].issuedAt = nil
-            if isStoreNew { polls[index].receipt.validators = nil }
-        }
+    mutating func forgetAsking() {
+        for index in polls.indices { polls[index].issuedAt = nil }
     }
 
     private func due(_ poll: Poll) -> Moment {
-        guard let issuedAt = poll.issuedAt else { return repeats ? poll.receipt.notBefore ?? .distantPast : .distantPast }
+        guard let issuedAt = poll.issuedAt else {
+            return repeats ? poll.receipt.notBefore ?? .distantPast : .distantPast
+        }
         guard repeats else { return .distantFuture }
-        return max(issuedAt + (poll.isAnswered ? poll.interval : max(poll.interval, timeout)), poll.receipt.notBefore ?? issuedAt)
+        return max(
+            issuedAt + (poll.isAnswered ? poll.interval : max(poll.interval, timeout)),
+            poll.receipt.notBefore ?? issuedAt)
     }
 }

@@ -55,7 +55,9 @@ package struct Producer: Machine {
     }
 
     package var reads: (done: Int, left: Int)? { nil }
-    package var isFinished: Bool { (isStopping || (hasIssuedAll && settings.mode == .onceAlone)) && dispatch.undelivered == 0 }
+    package var isFinished: Bool {
+        (isStopping || (hasIssuedAll && settings.mode == .onceAlone)) && dispatch.undelivered == 0
+    }
 
     package var nextWake: Moment {
         guard !isStopping else { return .distantFuture }
@@ -70,7 +72,8 @@ package struct Producer: Machine {
         case .record(let record) where record.source.topic == dispatch.topics[.requests]: requests.receive(record)
         case .record(let record): readControl(record, at: now)
         case .caughtUp(let source): unread.remove(source)
-        case .outcome(let outcome): if startedAt == nil { early.append(outcome) } else if !isStopping { absorb(outcome, at: now) }
+        case .outcome(let outcome):
+            if startedAt == nil { early.append(outcome) } else if !isStopping { absorb(outcome, at: now) }
         case .delivered, .rejected:
             dispatch.confirmed()
             if case .rejected = event { dispatch.add(.log(.error, "The broker refused a record as too large.")) }
@@ -96,7 +99,8 @@ package struct Producer: Machine {
         do { control = try Control(decoding: record.value) } catch {
             // The materializer sets junk aside.
             guard case .junk = error else { return dispatch.add(.hold(record, error)) }
-            return controlPosition = record.offset + 1
+            controlPosition = record.offset + 1
+            return
         }
         controlPosition = record.offset + 1
         requestsToCommit[record.source] = controlPosition
@@ -108,7 +112,7 @@ package struct Producer: Machine {
             if isLatest { storedStatuses = statuses }
             return board.restore(storedStatuses)
         case .mark(let new): adopt(new, at: now)
-        case .alarm: if startedAt != nil { issueEverythingAgain(isStoreNew: false) }
+        case .alarm: if startedAt != nil { issueEverythingAgain() }
         case .followedThreads(let roots): storedAsFollowed = roots
         case .heldComics(let ids): comics.held = Set(ids)
         case .receipt(let subject, let receipt):
@@ -121,18 +125,20 @@ package struct Producer: Machine {
     private mutating func adopt(_ new: Mark, at now: Moment) {
         defer { mark = new }
         guard startedAt != nil, new != mark else { return }
-        if let objection = new.objection(to: dispatch.topics, isDemo: settings.isDemo) { return dispatch.add(.fail(objection)) }
+        if let objection = new.objection(to: dispatch.topics, isDemo: settings.isDemo) {
+            return dispatch.add(.fail(objection))
+        }
         // The materializer has just put back what it had stored, which may be older than what was there.
         for name in settings.lists { if let stories = lists[name] { dispatch.state(.listing(name, stories), at: now) } }
         if !requests.expiries.isEmpty { dispatch.state(.requested(requests.expiries), at: now) }
-        if mark != nil { issueEverythingAgain(isStoreNew: true) }
+        if mark != nil { issueEverythingAgain() }
     }
 
-    private mutating func issueEverythingAgain(isStoreNew: Bool) {
+    private mutating func issueEverythingAgain() {
         watch.hasGap = true
         lastReads = [:]
         comics.forgetAsking()
-        polls.forgetAsking(isStoreNew: isStoreNew)
+        polls.forgetAsking()
     }
 
     // MARK: What upstream says
@@ -141,10 +147,15 @@ package struct Producer: Machine {
         var failure: ReadFailure?
         switch (outcome.resource, outcome.result) {
         case (.item(let id), let result):
-            if case .success(.item(let item)) = result { watch.lookedUp(id, found: item) } else { watch.lookedUp(id, found: nil) }
+            if case .success(.item(let item)) = result {
+                watch.lookedUp(id, found: item)
+            } else {
+                watch.lookedUp(id, found: nil)
+            }
             if watch.hasNews { noticeDue = min(noticeDue, now + Self.noticeDelay) }
             return
-        case (.list(let name), .success(.ids(let ids))): failure = adopt(list: name, Array(ids.withoutRepeats().prefix(settings.top)), at: now)
+        case (.list(let name), .success(.ids(let ids))):
+            failure = adopt(list: name, Array(ids.withoutRepeats().prefix(settings.top)), at: now)
         case (.updates, .success(.ids(let ids))): lookUp(watch.read(updates: ids, at: now))
         case (.newestItem, .success(.ids(let ids))): for id in ids { lookUp(watch.read(newest: id)) }
         case (_, .success(.comic(let comic))): comics.latest = comic.id
@@ -165,13 +176,17 @@ package struct Producer: Machine {
     }
 
     private mutating func adopt(list name: Slug, _ stories: [ItemID], at now: Moment) -> ReadFailure? {
-        guard !stories.isEmpty || lists[name, default: []].isEmpty else { return ReadFailure(.absent, "the list is empty") }
+        guard !stories.isEmpty || lists[name, default: []].isEmpty else {
+            return ReadFailure(.absent, "the list is empty")
+        }
         if lists.updateValue(stories, forKey: name) != stories { dispatch.state(.listing(name, stories), at: now) }
         return nil
     }
 
     private mutating func lookUp(_ ids: [ItemID]) {
-        for id in ids { dispatch.add(.read(Read(.item(id), priority: 1, patience: min(settings.retryFor, .milliseconds(150))))) }
+        for id in ids {
+            dispatch.add(.read(Read(.item(id), priority: 1, patience: min(settings.retryFor, .milliseconds(150)))))
+        }
     }
 
     // MARK: Scheduling
@@ -254,7 +269,9 @@ package struct Producer: Machine {
         issueThreads(sweep.join(wanted, at: now), at: now)
 
         guard knowsEveryList else { return }
-        lastReads = lastReads.filter { !sweep.follows($0.key) && (settings.isSinglePass || now - $0.value < Self.lastReadTimeout) }
+        lastReads = lastReads.filter {
+            !sweep.follows($0.key) && (settings.isSinglePass || now - $0.value < Self.lastReadTimeout)
+        }
         left += storedAsFollowed.filter { !sweep.follows($0) }
         for root in left where lastReads[root] == nil {
             lastReads[root] = now
@@ -263,23 +280,31 @@ package struct Producer: Machine {
     }
 
     /// The threads that the user chose, as opposed to those that other services asked for.
-    private var ownThreads: [ItemID] { settings.stories + settings.lists.flatMap { usable(list: $0) ?? [] } + polls.threads }
+    private var ownThreads: [ItemID] {
+        settings.stories + settings.lists.flatMap { usable(list: $0) ?? [] } + polls.threads
+    }
 
     /// A list that fails keeps its last good copy. A single pass does not crawl a copy that it could not confirm.
     private func usable(list name: Slug) -> [ItemID]? {
-        guard board.hasSettled(.list(name)), !(settings.isSinglePass && board.isFailing(.list(name))) else { return nil }
+        guard board.hasSettled(.list(name)), !(settings.isSinglePass && board.isFailing(.list(name))) else {
+            return nil
+        }
         return lists[name].map { Array($0.prefix(settings.top)) }
     }
 
     private mutating func issueThreads(_ roots: [ItemID], at now: Moment) {
         let own = roots.isEmpty || requests.expiries.isEmpty ? nil : Set(ownThreads)
-        for root in roots { dispatch.issue(.thread(root, isFollowed: true, isRequested: own?.contains(root) == false), at: now) }
+        for root in roots {
+            dispatch.issue(.thread(root, isFollowed: true, isRequested: own?.contains(root) == false), at: now)
+        }
     }
 
     private mutating func sendNotices(at now: Moment) {
         noticeDue = .distantFuture
         var notice = watch.takeNotice()
-        let roots = Dictionary(grouping: sweep.roots) { dispatch.topics.partition(for: .thread($0), in: .hackerNewsJobs) }
+        let roots = Dictionary(grouping: sweep.roots) {
+            dispatch.topics.partition(for: .thread($0), in: .hackerNewsJobs)
+        }
         for partition in 0..<dispatch.topics.partitions(of: .hackerNewsJobs) {
             notice.roots = roots[partition] ?? []
             dispatch.issue(.notice(notice.roots.isEmpty ? Notice() : notice), partition: partition, at: now)
@@ -287,12 +312,14 @@ package struct Producer: Machine {
     }
 
     private mutating func isFirstPassIssued(at now: Moment) -> Bool {
-        guard board.isSettled, requests.isIdle, unread.allSatisfy({ $0.topic != dispatch.topics[.requests] }), let startedAt
+        guard board.isSettled, requests.isIdle, unread.allSatisfy({ $0.topic != dispatch.topics[.requests] }),
+            let startedAt
         else { return false }
         guard settings.mode == .onceAlone else { return polls.isAnswered }
         guard polls.awaitsSearch else { return true }
         guard now - startedAt >= Self.searchTimeout else { return false }
-        dispatch.add(.log(.warning, "No fetcher has answered the searches yet. The next pass will follow their threads."))
+        dispatch.add(
+            .log(.warning, "No fetcher has answered the searches yet. The next pass will follow their threads."))
         return true
     }
 }

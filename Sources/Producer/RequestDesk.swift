@@ -47,7 +47,8 @@ struct RequestDesk: Sendable {
     mutating func takeNext(at now: Moment) -> (record: Received, decision: Decision)? {
         guard now >= nextDue else { return nil }
         let record = inbox.removeFirst()
-        guard let bytes = record.value, bytes.count <= Self.maxRequestBytes, let subject = Subject(request: String(utf8: bytes))
+        guard let bytes = record.value, bytes.count <= Self.maxRequestBytes,
+            let subject = Subject(request: String(utf8: bytes))
         else { return (record, .refused("it is not a story's ID or URL, hn:ID or xkcd:NUMBER")) }
         // Junk and repeats cause no reads, so they are free.
         if expiries[subject] == nil {

@@ -29,11 +29,14 @@ struct SourceBoard: Sendable {
     func has(_ resource: Resource) -> Bool { entries.contains { $0.resource == resource } }
     /// Whether its first poll has ended, well or not.
     func hasSettled(_ resource: Resource) -> Bool { entries.contains { $0.resource == resource && $0.hasSettled } }
-    func isFailing(_ resource: Resource) -> Bool { entries.contains { $0.resource == resource && $0.status.problem != nil } }
+    func isFailing(_ resource: Resource) -> Bool {
+        entries.contains { $0.resource == resource && $0.status.problem != nil }
+    }
     func isInFlight(_ resource: Resource) -> Bool { entries.contains { $0.resource == resource && $0.isInFlight } }
 
     mutating func add(_ resource: Resource, named name: String, every interval: Duration) {
-        entries.append(Entry(resource: resource, interval: interval, status: SourceStatus(name: name, interval: interval)))
+        entries.append(
+            Entry(resource: resource, interval: interval, status: SourceStatus(name: name, interval: interval)))
     }
 
     /// Takes over the ages that an earlier producer published.
@@ -54,7 +57,9 @@ struct SourceBoard: Sendable {
     }
 
     /// Returns the source's name, and whether it has gone from answering to failing or back.
-    mutating func settle(_ resource: Resource, failure: ReadFailure?, at now: Moment) -> (name: String, hasTurned: Bool)? {
+    mutating func settle(_ resource: Resource, failure: ReadFailure?, at now: Moment) -> (
+        name: String, hasTurned: Bool
+    )? {
         guard let index = entries.firstIndex(where: { $0.resource == resource }) else { return nil }
         let hasTurned = (entries[index].status.problem == nil) != (failure == nil)
         (entries[index].isInFlight, entries[index].hasSettled) = (false, true)

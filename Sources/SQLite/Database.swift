@@ -62,11 +62,13 @@ package final class Database {
         _ = try rows(sql, arguments: arguments) { _ in }
     }
 
-    package func rows<Value>(_ sql: String, _ arguments: any Bindable..., read: (Row) throws -> Value) throws -> [Value] {
+    package func rows<Value>(_ sql: String, _ arguments: any Bindable..., read: (Row) throws -> Value) throws -> [Value]
+    {
         try rows(sql, arguments: arguments, read: read)
     }
 
-    package func first<Value>(_ sql: String, _ arguments: any Bindable..., read: (Row) throws -> Value) throws -> Value? {
+    package func first<Value>(_ sql: String, _ arguments: any Bindable..., read: (Row) throws -> Value) throws -> Value?
+    {
         try rows(sql, arguments: arguments, read: read).first
     }
 
@@ -141,6 +143,8 @@ package struct Row {
     package func bool(_ column: Int32) -> Bool { int(column) != 0 }
     package func text(_ column: Int32) -> String { String(decoding: raw(column), as: UTF8.self) }
     package func bytes(_ column: Int32) -> [UInt8] { Array(raw(column)) }
+    package func optionalInt(_ column: Int32) -> Int? { isNull(column) ? nil : int(column) }
+    package func optionalText(_ column: Int32) -> String? { isNull(column) ? nil : text(column) }
 
     private func raw(_ column: Int32) -> UnsafeRawBufferPointer {
         let start = sqlite3_column_blob(statement, column)

@@ -73,13 +73,21 @@ package final class Metrics: Sendable {
         samples.withLock { record(in: &$0[Series(metric: metric, labels: labels), default: Sample()]) }
     }
 
-    package func removeAll(of metric: Metric) { samples.withLock { $0 = $0.filter { $0.key.metric != metric } } }
+    /// Sets every series of a metric with one label, and drops those that are not named.
+    package func replace(_ metric: Metric, with values: [(label: String, value: Double)]) {
+        samples.withLock { samples in
+            samples = samples.filter { $0.key.metric != metric }
+            for (label, value) in values { samples[Series(metric: metric, labels: [label])] = Sample(value: value) }
+        }
+    }
 
     package var exposition: String {
         let all = samples.withLock { $0 }.sorted { $0.key.labels.lexicographicallyPrecedes($1.key.labels) }
         return Metric.allCases.flatMap { metric -> [String] in
             let lines = all.filter { $0.key.metric == metric }.flatMap(Self.lines)
-            let head = ["# HELP \(metric.rawValue) \(metric.help.text)\n", "# TYPE \(metric.rawValue) \(metric.type)\n"]
+            let head = [
+                "# HELP \(metric.rawValue) \(metric.help.text)\n", "# TYPE \(metric.rawValue) \(metric.type)\n",
+            ]
             return lines.isEmpty ? [] : head + lines
         }.joined()
     }

@@ -28,7 +28,9 @@ package final class Monitor: Sendable {
     /// Answers `/healthz`, `/readyz` and `/metrics`, and nothing else.
     package func respond(to request: Request, at now: SuspendingClock.Instant = .now) -> Response? {
         func verdict(_ problem: (Vitals) -> String?) -> Response {
-            let problems = vitals.withLock { $0 }.compactMap { worker, vitals in problem(vitals).map { "\(worker): \($0)\n" } }
+            let problems = vitals.withLock { $0 }.compactMap { worker, vitals in
+                problem(vitals).map { "\(worker): \($0)\n" }
+            }
             return problems.isEmpty ? .text("ok\n") : .text(problems.sorted().joined(), status: 503)
         }
         func stuck(_ vitals: Vitals) -> String? {
@@ -37,7 +39,8 @@ package final class Monitor: Sendable {
         switch request.path {
         case ["healthz"]: return verdict(stuck)
         case ["readyz"]: return verdict { $0.problem ?? stuck($0) }
-        case ["metrics"]: return Response(type: "text/plain; version=0.0.4; charset=utf-8", body: .bytes(metrics.exposition.bytes))
+        case ["metrics"]:
+            return Response(type: "text/plain; version=0.0.4; charset=utf-8", body: .bytes(metrics.exposition.bytes))
         default: return nil
         }
     }

@@ -14,6 +14,8 @@ package final class Tally: Sendable {
 
     package struct Totals: Sendable {
         package var issued = 0
+        /// How many of those are jobs rather than statements on `control`.
+        package var jobs = 0
         package var settled = 0
         /// Settled work that gave something, by the part of its key before the colon.
         package var succeeded: [String: Int] = [:]
@@ -43,10 +45,12 @@ package final class Tally: Sendable {
     package var totals: Totals { state.withLock { $0.totals } }
 
     /// Only the first pass is counted, so the tally cannot grow without bound.
-    package func expect(_ key: String, asOf stamp: Moment) {
+    package func expect(_ key: String, asOf stamp: Moment, isJob: Bool) {
         update { state in
             guard !state.totals.isIssued else { return }
-            if state.awaited.updateValue(stamp, forKey: key) == nil { state.totals.issued += 1 }
+            guard state.awaited.updateValue(stamp, forKey: key) == nil else { return }
+            state.totals.issued += 1
+            if isJob { state.totals.jobs += 1 }
         }
     }
 

@@ -19,6 +19,14 @@ package struct Digest: Hashable, Comparable, Sendable, CustomStringConvertible {
 
     package init(of text: String) { self.init(of: Array(text.utf8)) }
 
+    /// Reads what ``description`` writes.
+    package init?(hexadecimal text: String) {
+        guard text.utf8.count == 32, let high = UInt64(text.prefix(16), radix: 16),
+            let low = UInt64(text.suffix(16), radix: 16)
+        else { return nil }
+        self.init(high: high, low: low)
+    }
+
     /// 32 hexadecimal digits.
     package var description: String {
         [high, low].map { String($0, radix: 16).padded(toWidth: 16, with: "0") }.joined()

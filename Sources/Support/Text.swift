@@ -8,7 +8,9 @@ extension String {
         String(repeating: filler, count: Swift.max(0, width - count)) + self
     }
 
-    package func filled(toWidth width: Int) -> String { self + String(repeating: " ", count: Swift.max(0, width - count)) }
+    package func filled(toWidth width: Int) -> String {
+        self + String(repeating: " ", count: Swift.max(0, width - count))
+    }
 
     /// At most `limit` scalars, and an ellipsis if there were more.
     package func abridged(to limit: Int) -> String {

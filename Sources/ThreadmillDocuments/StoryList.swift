@@ -48,7 +48,8 @@ public struct Search: DocumentContent {
             case threadID = "thread_id"
         }
 
-        package init(id: Int, threadID: Int?, title: String?, url: String?, by: String?, time: Timestamp?, text: String) {
+        package init(id: Int, threadID: Int?, title: String?, url: String?, by: String?, time: Timestamp?, text: String)
+        {
             (self.id, self.threadID, self.title, self.url) = (id, threadID, title, url)
             (self.by, self.time, self.text) = (by, time, text)
         }

@@ -63,9 +63,11 @@ package struct FeedDefinition: Sendable {
         var seen = Set<[UInt8]>()
         let entries = elements.compactMap(entry).filter { seen.insert($0.id.bytes).inserted }
         guard elements.isEmpty || !entries.isEmpty else {
-            throw ReadFailure(.refused, "no entry has an ID at \"\(id.text)\"; the first is \(Self.outline(elements[0]))")
+            throw ReadFailure(
+                .refused, "no entry has an ID at \"\(id.text)\"; the first is \(Self.outline(elements[0]))")
         }
-        let validators = Validators(entityTag: response.entityTag, lastModified: response.lastModified, definition: digest)
+        let validators = Validators(
+            entityTag: response.entityTag, lastModified: response.lastModified, definition: digest)
         let page = FeedPage(entries: entries, isHTML: isHTML, validators: validators)
         return .feed(page, skipped: elements.count - entries.count)
     }
@@ -88,7 +90,8 @@ package struct FeedDefinition: Sendable {
             return ReadFailure(.absent, "the reply is \(Self.outline(json)), not a list; name the list with \"items\"")
         }
         return ReadFailure(
-            .absent, "found \(Self.outline(found)) at \"\(items.text)\", not a list; the reply is \(Self.outline(json))")
+            .absent, "found \(Self.outline(found)) at \"\(items.text)\", not a list; the reply is \(Self.outline(json))"
+        )
     }
 
     private static func outline(_ json: JSONValue) -> String {
@@ -108,7 +111,8 @@ extension JSONValue {
         case .null, .bool, .number: return self
         case .string(let text): return .string(text.hiding(secrets))
         case .array(let elements): return .array(elements.map { $0.hiding(secrets) })
-        case .object(let members): return .object(members.map { Member($0.key.hiding(secrets), $0.value.hiding(secrets)) })
+        case .object(let members):
+            return .object(members.map { Member($0.key.hiding(secrets), $0.value.hiding(secrets)) })
         }
     }
 }

@@ -13,7 +13,9 @@ package enum FeedsFile {
     ///   - bytes: A list of definitions, or one definition.
     ///   - path: For messages.
     ///   - environment: Fills in `${NAME}`. Nil for a worker that only schedules, and so needs no secrets.
-    package static func parse(_ bytes: [UInt8], path: String, environment: [String: String]?) throws(Failure) -> [FeedDefinition] {
+    package static func parse(_ bytes: [UInt8], path: String, environment: [String: String]?) throws(Failure)
+        -> [FeedDefinition]
+    {
         func refuse(_ mistakes: [String]) -> Failure {
             Failure(.usage, cause: mistakes.map { "--feeds \(path): \($0)" }.joined(separator: "\n"), remedy: "")
         }
@@ -64,7 +66,8 @@ private struct DefinitionReader {
         feed.id = path("id") ?? feed.id
         feed.fields = strings("fields").map { ($0.name, DottedPath(text: $0.value)) }
         feed.isHTML = value("html", as: "true or false", \.bool) ?? false
-        feed.interval = value("interval", as: "a number of seconds from 0.1 to 1,000,000", Self.interval) ?? feed.interval
+        feed.interval =
+            value("interval", as: "a number of seconds from 0.1 to 1,000,000", Self.interval) ?? feed.interval
         feed.imageBase = value("image_base", as: "an http or https URL") { json in
             json.string.flatMap { WebAddress($0.hasSuffix("/") ? $0 : $0 + "/") }
         }
@@ -76,7 +79,9 @@ private struct DefinitionReader {
 
     private mutating func name() -> Slug? {
         guard json["name"] != .null else { return refuse("it has no \"name\".") }
-        return value("name", as: "made of letters, digits, - and _, since it names a file") { $0.string.flatMap { Slug($0) } }
+        return value("name", as: "made of letters, digits, - and _, since it names a file") {
+            $0.string.flatMap { Slug($0) }
+        }
     }
 
     private mutating func feedAddress() -> WebAddress? {
@@ -85,7 +90,9 @@ private struct DefinitionReader {
     }
 
     private mutating func path(_ key: String) -> DottedPath? {
-        value(key, as: "a dotted path, such as \"price.value\"", \.string).flatMap { $0.isEmpty ? nil : DottedPath(text: $0) }
+        value(key, as: "a dotted path, such as \"price.value\"", \.string).flatMap {
+            $0.isEmpty ? nil : DottedPath(text: $0)
+        }
     }
 
     private mutating func strings(_ key: String) -> [(name: String, value: String)] {
@@ -99,7 +106,9 @@ private struct DefinitionReader {
         let value = filled(template)
         guard !name.isEmpty, name.utf8.allSatisfy({ $0.isASCIILetter || $0.isASCIIDigit || $0 == 0x2D || $0 == 0x5F })
         else { return refuse("\"\(name)\" cannot be the name of a header.") }
-        guard value.isFitForHeader else { return refuse("the header \(name) is too long or holds a control character.") }
+        guard value.isFitForHeader else {
+            return refuse("the header \(name) is too long or holds a control character.")
+        }
         return "\(name): \(value)"
     }
 

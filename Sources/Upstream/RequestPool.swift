@@ -88,7 +88,9 @@ package struct RequestPool: Sendable {
     }
 
     /// Their reads get no outcome. Requests already in flight keep their slots until they end.
-    package mutating func cancel(owners: Set<Int>) { entries = entries.filter { !owners.contains($0.value.read.owner) } }
+    package mutating func cancel(owners: Set<Int>) {
+        entries = entries.filter { !owners.contains($0.value.read.owner) }
+    }
 
     package func hasWork(at now: Moment) -> Bool { readyLane(at: now) != nil }
 
@@ -163,7 +165,8 @@ package struct RequestPool: Sendable {
     private func redirect(in response: HTTPResponse, after entry: Entry) throws(ReadFailure) -> WebAddress? {
         guard [301, 302, 303, 307, 308].contains(response.status) else { return nil }
         // A redirect is a request too, and Algolia's are counted.
-        let limit = entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll - 1 - entry.failures : Self.maxRedirects
+        let limit =
+            entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll - 1 - entry.failures : Self.maxRedirects
         guard entry.redirects.count < limit else { throw ReadFailure(.refused, "it redirects too many times") }
         guard let target = response.location.flatMap({ WebAddress($0) })
         else { throw ReadFailure(.refused, "it redirects to something other than an http or https URL") }
@@ -172,7 +175,8 @@ package struct RequestPool: Sendable {
     }
 
     private mutating func retryTime(of entry: Entry, after failure: ReadFailure, at now: Moment) -> Moment? {
-        let maxFailures = entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll : failure == Sites.noPicture ? 3 : .max
+        let maxFailures =
+            entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll : failure == Sites.noPicture ? 3 : .max
         let deadline = (entry.firstTriedAt ?? now) + patience(of: entry)
         let earliest = now + (failure.retryAfter ?? .zero)
         guard failure.kind != .refused, entry.failures < maxFailures, earliest < deadline else { return nil }
@@ -213,11 +217,14 @@ package struct RequestPool: Sendable {
     /// The small sources go first, or a long crawl would starve them; together they never hold over half the slots.
     private func readyLane(at now: Moment) -> Int? {
         func isReady(_ lane: Int) -> Bool {
-            lanes[lane].ready.count > 0 && lanes[lane].inFlight < lanes[lane].maxInFlight && lanes[lane].breaker.admits(at: now)
+            lanes[lane].ready.count > 0 && lanes[lane].inFlight < lanes[lane].maxInFlight
+                && lanes[lane].breaker.admits(at: now)
         }
         guard flying.count < concurrency else { return nil }
         if flying.count - lanes[0].inFlight < max(1, concurrency / 2),
-            let small = lanes.indices.dropFirst().lazy.filter(isReady).min(by: { lanes[$0].inFlight < lanes[$1].inFlight })
+            let small = lanes.indices.dropFirst().lazy.filter(isReady).min(by: {
+                lanes[$0].inFlight < lanes[$1].inFlight
+            })
         {
             return small
         }

@@ -46,7 +46,9 @@ package struct Sites: Sendable {
             throw ReadFailure(.refused, "\(verb) \(address.origin), which is not a configured origin")
         }
         var request = HTTPRequest(url: address.text, maxBodyBytes: resource.maxBytes)
-        if case .feed(let name) = resource.source { try definition(of: name).prepare(&request, for: resource, at: address.origin) }
+        if case .feed(let name) = resource.source {
+            try definition(of: name).prepare(&request, for: resource, at: address.origin)
+        }
         return request
     }
 
@@ -82,7 +84,8 @@ package struct Sites: Sendable {
     static func json(_ body: [UInt8]) throws(ReadFailure) -> JSONValue {
         do { return try JSONValue(parsing: body) } catch {
             if error.isTooDeep { throw ReadFailure(.refused, "the reply is \(error.problem)") }
-            let found = body.isEmpty ? "it is empty" : body.first { $0 > 0x20 } == 0x3C ? "it looks like HTML" : "\(error)"
+            let found =
+                body.isEmpty ? "it is empty" : body.first { $0 > 0x20 } == 0x3C ? "it looks like HTML" : "\(error)"
             throw ReadFailure(.unwell, "the reply is not JSON (\(found))")
         }
     }

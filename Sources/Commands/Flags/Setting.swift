@@ -1,0 +1,103 @@
+import HTTPClient
+import HTTPServer
+import Support
+
+/// What `--help`, the docs and the parser know of a setting.
+struct Flag: Sendable {
+    let name: String
+    /// Nil for a switch.
+    let placeholder: String?
+    /// As it would be typed.
+    let defaultText: String?
+    /// Shown where the default cannot be typed.
+    var defaultNote: String?
+    let commands: [Command]
+    let help: String
+    var isRepeatable = false
+
+    var variable: String { "THREADMILL_" + name.uppercased().replacing("-", with: "_") }
+    var shownDefault: String { defaultNote ?? defaultText ?? (placeholder == nil ? "off" : "none") }
+    var usage: String { "--\(name)" + (placeholder.map { " \($0)" } ?? "") }
+}
+
+/// A way to read one value from text.
+struct Syntax<Value>: Sendable {
+    let placeholder: String?
+    /// Completes "It must be …".
+    let expectation: String
+    /// For suggesting a spelling.
+    var words: [String] = []
+    /// Whether a wrong value may hold a secret, and so must not be repeated.
+    var isSensitive = false
+    let parse: @Sendable (String) -> Value?
+}
+
+/// A setting, declared once for its flag, its variable, its help and its line in the docs.
+struct Setting<Value>: Sendable {
+    var flag: Flag
+    let syntax: Syntax<Value>
+
+    init(
+        _ name: String, _ syntax: Syntax<Value>, default text: String? = nil, shown note: String? = nil,
+        repeatable: Bool = false, for commands: [Command], _ help: String
+    ) {
+        flag = Flag(
+            name: name, placeholder: syntax.placeholder, defaultText: text, defaultNote: note, commands: commands,
+            help: help,
+            isRepeatable: repeatable)
+        self.syntax = syntax
+    }
+}
+
+extension Syntax<Bool> {
+    static let toggle = Syntax(placeholder: nil, expectation: "true or false") { text in
+        let word = text.lowercased()
+        return ["1", "true", "yes", "on"].contains(word)
+            ? true : ["0", "false", "no", "off"].contains(word) ? false : nil
+    }
+}
+
+extension Syntax<Int> {
+    static func count(_ range: ClosedRange<Int>) -> Syntax {
+        Syntax(placeholder: "N", expectation: "a whole number from \(range.lowerBound) to \(range.upperBound.grouped)")
+        {
+            Int($0).flatMap { range.contains($0) ? $0 : nil }
+        }
+    }
+}
+
+extension Syntax<Duration> {
+    static func seconds(from least: Double) -> Syntax {
+        Syntax(placeholder: "SECONDS", expectation: "a number of seconds from \(least) to 100,000,000") {
+            Double($0).flatMap { (least...1e8).contains($0) ? .seconds($0) : nil }
+        }
+    }
+}
+
+extension Syntax<String> {
+    static func text(_ placeholder: String) -> Syntax {
+        Syntax(placeholder: placeholder, expectation: "some text") { $0.trimmed.isEmpty ? nil : $0 }
+    }
+}
+
+extension Syntax<WebAddress> {
+    static let url = Syntax(placeholder: "URL", expectation: "an http or https URL with no query", isSensitive: true) {
+        $0.contains("?") || $0.contains("#") ? nil : WebAddress($0)
+    }
+}
+
+extension Syntax<ListenAddress> {
+    static let address = Syntax(placeholder: "ADDRESS", expectation: "an IP address and a port, such as 127.0.0.1:8080")
+    {
+        ListenAddress($0)
+    }
+}
+
+extension Syntax where Value: CaseIterable & RawRepresentable<String> & SendableMetatype {
+    static func oneOf(_ placeholder: String) -> Syntax {
+        let words = Value.allCases.map(\.rawValue)
+        return Syntax(placeholder: placeholder, expectation: "one of \(words.joined(separator: ", "))", words: words) {
+            Value(rawValue: $0.lowercased())
+        }
+    }
+}

@@ -1,0 +1,80 @@
+import BrokerLink
+import JSON
+import Kafka
+import Messages
+import Service
+import Support
+
+/// `threadmill dead-letters`. Both verbs concern the letters that have not been replayed yet.
+struct DeadLettersCommand {
+    private let configuration: Configuration
+    private let reporter: Reporter
+
+    init(_ configuration: Configuration, monitor: Monitor) {
+        self.configuration = configuration
+        reporter = monitor.reporter(for: "dead-letters")
+    }
+
+    func run() throws -> ExitStatus {
+        do {
+            let link = try configuration.broker.connect(as: reporter, makingTopics: false)
+            let consumer = try link.consumer(in: .replay, isHurried: true)
+            let sources = link.topics.all(.deadLetters)
+            let starts = try consumer.committed(sources, timeout: Broker.timeout)
+            var (count, ends): (Int, [TopicPartition: Offset]) = (0, [:])
+            for source in sources {
+                try consumer.readToEnd(source, from: starts[source], timeout: Broker.timeout) { record in
+                    let letter = DeadLetter(reading: record)
+                    if configuration.verb == "replay" {
+                        count += try replay(letter, over: link) ? 1 : 0
+                    } else {
+                        list(letter)
+                    }
+                    ends[source] = record.offset + 1
+                }
+            }
+            if ends.isEmpty { reporter.log(.info, "There are no dead letters.") }
+            guard configuration.verb == "replay", !ends.isEmpty else { return .done }
+            guard try link.flush().isEmpty else { throw KafkaError(.rejected, "it refuses a record as too large") }
+            try consumer.commitAndWait(ends)
+            show(
+                configuration.printsJSON
+                    ? JSONValue.fields(["replayed": JSONValue(count)]).jsonText
+                    : "Replayed \(count.counting("record")).")
+            return .done
+        } catch let error as KafkaError {
+            throw configuration.broker.explain(error)
+        }
+    }
+
+    private func list(_ letter: DeadLetter) {
+        func text(_ bytes: [UInt8]?) -> String? {
+            bytes.map { String(utf8: Array($0.prefix(4096))).hiding(configuration.secrets).abridged(to: 200) }
+        }
+        let (key, value) = (text(letter.original.key), text(letter.original.value))
+        guard configuration.printsJSON else {
+            show("\(letter.origin)  \(letter.cause)  key=\(key ?? "null")  value=\(value ?? "null")".printable)
+            return
+        }
+        show(
+            JSONValue.fields([
+                "topic": .string(letter.original.topic), "partition": JSONValue(letter.original.partition),
+                "offset": JSONValue(letter.offset), "worker": .string(letter.worker), "cause": .string(letter.cause),
+                "key": JSONValue(key), "value": JSONValue(value),
+            ]).jsonText)
+    }
+
+    /// Only onto a topic that a worker reads: a letter's headers must not be a way to write to any other.
+    private func replay(_ letter: DeadLetter, over link: Link) throws -> Bool {
+        var record = letter.original
+        guard let topic = Topic.inputs.first(where: { link.topics[$0] == record.topic }),
+            record.key != nil || !topic.isCompacted
+        else {
+            reporter.log(.warning, "Passed over \(letter.origin), which no worker would read: \(letter.cause).")
+            return false
+        }
+        if !(0..<link.topics.partitions(of: topic)).contains(record.partition ?? -1) { record.partition = nil }
+        try link.producer.send(record)
+        return true
+    }
+}

@@ -1,0 +1,94 @@
+import BrokerLink
+import JSON
+import Kafka
+import Messages
+import OutputFolder
+import Service
+import Support
+import ThreadmillDocuments
+
+/// `threadmill status`: what `status.json` says, and with `--brokers` what Kafka says.
+struct StatusCommand {
+    private let configuration: Configuration
+    private let reporter: Reporter
+
+    init(_ configuration: Configuration, monitor: Monitor) {
+        self.configuration = configuration
+        reporter = monitor.reporter(for: "status")
+    }
+
+    func run() throws -> ExitStatus {
+        let path = "\(configuration.out)/\(OutputFolder.statusPath)"
+        let file = (try? JSONValue(parsing: Files.read(path, maxBytes: 8 << 20))) ?? .null
+        guard file != .null || configuration.hasBrokers else {
+            throw Failure(
+                .fatal, cause: "\(path) cannot be read.",
+                remedy: "Name the materializer's folder with --out, or give --brokers.")
+        }
+        var (lags, deadLetters, brokerProblem): ([JSONValue.Member]?, Int?, Failure?)
+        do {
+            if configuration.hasBrokers { (lags, deadLetters) = try askBroker() }
+        } catch {
+            brokerProblem = error as? Failure ?? (error as? KafkaError).map(configuration.broker.explain)
+        }
+        let sources = (file["sources"].elements ?? []).map { source in
+            let answered = source["answered_at"].string.flatMap(Timestamp.init)
+            return source.setting(
+                "age_seconds", to: JSONValue(answered.map { max(0, Moment.now.unixSeconds - $0.unixSeconds) }))
+        }
+        let status = JSONValue.fields([
+            "schema": JSONValue(Envelope.schema), "sources": .array(sources),
+            "followed_threads": file["followed_threads"],
+            "incomplete_threads": file["incomplete_threads"], "incomplete_ids": file["incomplete_ids"],
+            "lag": lags.map(JSONValue.object) ?? .null, "dead_letters": JSONValue(deadLetters),
+        ])
+        show(configuration.printsJSON ? status.jsonText : Self.describe(status))
+        if let brokerProblem { throw brokerProblem }
+        return .done
+    }
+
+    private func askBroker() throws -> ([JSONValue.Member], Int) {
+        let link = try configuration.broker.connect(as: reporter, makingTopics: false)
+        func lag(of group: Topics.Group, in topics: [Topic]) throws -> Int {
+            let (consumer, sources) = (try link.consumer(in: group, isHurried: true), link.topics.all(topics))
+            let committed = try consumer.committed(sources, timeout: Broker.timeout)
+            return try sources.reduce(0) { total, source in
+                let extent = try consumer.extent(of: source, timeout: Broker.timeout)
+                return total + extent.clamped(to: (committed[source] ?? 0)..<Int.max).count
+            }
+        }
+        let groups: [(Topics.Group, [Topic])] = [
+            (.producer, [.requests]), (.fetchers, Topic.jobs), (.materializer, [.snapshots, .control]),
+        ]
+        let lags = try groups.map { JSONValue.Member(link.topics.name(of: $0), JSONValue(try lag(of: $0, in: $1))) }
+        return (lags, try lag(of: .replay, in: [.deadLetters]))
+    }
+
+    static func describe(_ status: JSONValue) -> String {
+        var rows: [(String, String)] = (status["sources"].elements ?? []).map { source in
+            let age =
+                source["age_seconds"].int.map { "answered \($0 < 10 ? "\($0) s" : Duration.seconds($0).spoken) ago" }
+                ?? "never answered"
+            return (source["name"].string ?? "", age + (source["problem"].string.map { "; now: \($0)" } ?? ""))
+        }
+        if let followed = status["followed_threads"].int, let incomplete = status["incomplete_threads"].int {
+            let examples =
+                status["incomplete_ids"].elements?.prefix(5).compactMap(\.scalarText).joined(separator: ", ") ?? ""
+            rows.append(
+                (
+                    "threads",
+                    "\(followed.grouped) followed, \(incomplete.grouped) incomplete"
+                        + (incomplete > 0 ? " (\(examples))" : "")
+                ))
+        } else {
+            rows.append(("files", "no status.json in the folder that --out names"))
+        }
+        rows += status["lag"].members?.map { ("lag of \($0.key)", ($0.value.int ?? 0).counting("record")) } ?? []
+        rows.append(
+            status["dead_letters"].int.map { ("dead letters", $0.grouped) } ?? (
+                "lag, dead letters", "unknown without a broker (--brokers)"
+            ))
+        let width = (rows.map(\.0.count).max() ?? 0) + 2
+        return rows.map { ($0.filled(toWidth: width) + $1).printable }.joined(separator: "\n")
+    }
+}

@@ -1,0 +1,140 @@
+import BrokerLink
+import DemoUpstream
+import Driver
+import Fetcher
+import HTTPServer
+import Kafka
+import Materializer
+import Messages
+import Producer
+import Service
+import Support
+
+/// Starts the parts that a command calls for, and stops them in order.
+struct Pipeline {
+    var configuration: Configuration
+    let monitor: Monitor
+
+    private var command: Command { configuration.command }
+
+    func run(until stop: StopSignal) async throws -> ExitStatus {
+        var pipeline = self
+        var embedded: EmbeddedBroker?
+        defer { withExtendedLifetime(embedded) {} }
+        if command == .broker || (command == .run && !configuration.hasBrokers) {
+            let broker = try EmbeddedBroker(topics: configuration.broker.topics.plans)
+            embedded = broker
+            // The user's properties are for the user's cluster.
+            pipeline.configuration.broker = Broker(address: broker.address, topics: configuration.broker.topics)
+            pipeline.configuration.broker.isEmbedded = true
+            pipeline.configuration.materializer.refillsBroker = false
+            if command == .broker { show(broker.address) }
+        }
+        let demo = configuration.isDemo ? DemoServer(world: .demo(time: Moment.now.unixSeconds / 3600 * 3600)) : nil
+        defer { demo?.stop() }
+        if let demo {
+            pipeline.configuration.http.onlyPeer = try demo.start().description
+            monitor.log.write(.info, "run", "This is the demo: every story, comment and comic is made up.")
+        }
+        return try await pipeline.runWorkers(demo: demo, until: stop)
+    }
+
+    private func runWorkers(demo: DemoServer?, until stop: StopSignal) async throws -> ExitStatus {
+        let tally = command == .run || configuration.isOnce ? Tally() : nil
+        let progress = tally.map { Progress(tally: $0, log: monitor.log, configuration: configuration) }
+        // The materializer outlives the others, so that it can write what they finish.
+        let (stopIntake, stopOutput) = (StopSignal(), StopSignal())
+        let parts = parts(tally: tally, stopIntake: stopIntake, stopOutput: stopOutput)
+        let probes = HTTPServer { [monitor] in monitor.respond(to: $0) ?? .text("Not found\n", status: 404) }
+        defer { probes.stop() }
+        if let address = configuration.listen, command != .serve { try probes.start(at: address) }
+
+        try await withThrowingTaskGroup(of: Void.self) { group in
+            group.addTask { [configuration] in
+                defer { stopOutput.raise() }
+                try await runTogether(parts.intake, raising: stopIntake)
+                if configuration.command == .produce { stopIntake.raise() }
+                try await onOwnThread(named: "wait") { stopIntake.wait() }
+            }
+            group.addTask { try await runTogether(parts.output, raising: stopIntake) }
+            group.addTask { [configuration] in
+                try await onOwnThread(named: "progress") {
+                    progress?.watch(until: [stop, stopIntake])
+                    if !configuration.isOnce { waitForAny([stop, stopIntake]) }
+                    stopIntake.raise()
+                }
+            }
+            if let demo, !configuration.isOnce {
+                group.addTask {
+                    try await onOwnThread(named: "demo") { demo.live(every: .seconds(1), until: stopIntake) }
+                }
+            }
+            try await group.waitForAll()
+        }
+        guard configuration.isOnce, !stop.isRaised, let progress else { return .done }
+        return try progress.conclude()
+    }
+
+    private typealias Part = @Sendable () async throws -> Void
+
+    private func parts(tally: Tally?, stopIntake: StopSignal, stopOutput: StopSignal) -> (
+        intake: [Part], output: [Part]
+    ) {
+        let (configuration, broker) = (configuration, configuration.broker)
+        let context = Driver.Context(
+            broker: broker, sites: configuration.sites, http: configuration.http,
+            concurrency: configuration.concurrency,
+            isSinglePass: configuration.isOnce, tally: tally)
+        let room = min(8 << 20, broker.topics.partitions(of: .snapshots) * EmbeddedBroker.retainedBytes / 4)
+        let backlog = command == .run ? Backlog(maxBytes: room) : nil
+        var (intake, output): ([Part], [Part]) = ([], [])
+
+        if command == .run || command == .produce {
+            let driver = Driver(
+                context: context, reporter: monitor.reporter(for: "producer"), group: .producer,
+                intake: .whole(replayed: .control, resumed: .requests))
+            intake.append {
+                try await driver.run(until: stopIntake) { Producer(topics: $0, settings: configuration.producer) }
+            }
+        }
+        if command == .run || command == .fetch {
+            let driver = Driver(
+                context: context, reporter: monitor.reporter(for: "fetcher"), group: .fetchers,
+                intake: .share(Topic.jobs),
+                backlog: broker.isEmbedded ? backlog : nil)
+            intake.append {
+                try await driver.run(until: stopIntake) {
+                    Fetcher(
+                        topics: $0, retryFor: configuration.producer.retryFor, maxCachedItems: configuration.cacheItems)
+                }
+            }
+        }
+        if command == .run || command == .materialize {
+            var driver = MaterializerDriver(
+                broker: broker, reporter: monitor.reporter(for: "materializer"), out: configuration.out,
+                state: configuration.state, settings: configuration.materializer)
+            (driver.isSinglePass, driver.tally, driver.backlog) = (configuration.isOnce, tally, backlog)
+            output.append { [driver] in try await driver.run(until: stopOutput) }
+        }
+        return (intake, output)
+    }
+}
+
+/// Runs the parts until all have ended. The first to fail raises the signal, so that the others end too.
+private func runTogether(_ parts: [@Sendable () async throws -> Void], raising stop: StopSignal) async throws {
+    try await withThrowingTaskGroup(of: Void.self) { group in
+        for part in parts {
+            group.addTask {
+                do { try await part() } catch {
+                    stop.raise()
+                    throw error
+                }
+            }
+        }
+        try await group.waitForAll()
+    }
+}
+
+private func waitForAny(_ signals: [StopSignal]) {
+    while !signals.contains(where: \.isRaised) { waitUntilReadable(signals.map(\.descriptor), atMost: .hours(1)) }
+}

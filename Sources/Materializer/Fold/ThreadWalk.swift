@@ -1,0 +1,53 @@
+import Messages
+import ThreadmillDocuments
+
+/// A thread in display order: depth first from the root, following `kids`. It uses no recursion, so depth is no limit.
+struct ThreadWalk: Sendable {
+    struct Stop: Sendable {
+        let item: Item
+        /// The item that it was first met under, which its own `parent` may contradict.
+        let parent: ItemID
+        let depth: Int
+    }
+
+    let root: Item
+    private(set) var comments: [Stop] = []
+    private(set) var options: [Item] = []
+    /// Listed, and not held.
+    private(set) var missing: [ItemID] = []
+    /// Every ID met, held or missing.
+    private(set) var reached: Set<ItemID>
+
+    /// Nil if the thread has no document: it has not been read whole yet, or its root never could be.
+    init?(_ thread: StoredThread) {
+        guard thread.hasWholeRead, let root = thread.items[thread.root] else { return nil }
+        self.root = root
+        reached = Set(minimumCapacity: thread.items.count)
+        reached.insert(root.id)
+        comments.reserveCapacity(thread.items.count)
+        var stack = root.kids.reversed().map { (id: $0, parent: root.id, depth: 0) }
+        while let (id, parent, depth) = stack.popLast() {
+            guard reached.insert(id).inserted else { continue }
+            guard let item = thread.items[id] else {
+                missing.append(id)
+                continue
+            }
+            comments.append(Stop(item: item, parent: parent, depth: depth))
+            for kid in item.kids.reversed() { stack.append((kid, id, depth + 1)) }
+        }
+        for id in root.parts {
+            let isNew = reached.insert(id).inserted
+            if let option = thread.items[id] { options.append(option) } else if isNew { missing.append(id) }
+        }
+    }
+}
+
+extension Item {
+    var state: ItemState {
+        if isDeleted { return .deleted }
+        if isDead || text == "[dead]" || text == "[flagged]" { return .dead }
+        return isDelayed ? .delayed : .live
+    }
+
+    var isLive: Bool { state == .live }
+}

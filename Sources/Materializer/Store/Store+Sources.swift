@@ -1,0 +1,93 @@
+import Messages
+import SQLite
+import Support
+import ThreadmillDocuments
+
+extension Store {
+    // MARK: Comics
+
+    func comic(_ id: Int) throws -> (raw: RawComic, image: String?)? {
+        try database.first("SELECT record, image FROM comics WHERE id = ?", id) { row in
+            guard case .comic(let raw, _) = try Snapshot(decoding: row.bytes(0)).content
+            else { throw WireError.junk("it is not a comic") }
+            return (raw, row.optionalText(1))
+        }
+    }
+
+    func save(_ raw: RawComic, as comic: Comic) throws {
+        let record = Snapshot(.comic(raw, nil), asOf: .distantPast).encoded
+        try database.run(
+            "INSERT OR REPLACE INTO comics VALUES (?, ?, ?, ?, ?)", comic.id, comic.title, comic.date, comic.image,
+            record)
+    }
+
+    func comicIndex() throws -> [ComicIndex.Entry] {
+        try database.rows("SELECT id, title, date FROM comics ORDER BY id") {
+            ComicIndex.Entry(id: $0.int(0), title: $0.optionalText(1), date: $0.optionalText(2))
+        }
+    }
+
+    func heldComics() throws -> [ComicID] {
+        try database.rows("SELECT id FROM comics ORDER BY id") { ComicID($0.int(0)) }.compactMap { $0 }
+    }
+
+    // MARK: Sources that are replaced whole
+
+    /// The last good snapshot of a search or feed.
+    func snapshot(of subject: Subject) throws -> Snapshot.Content? {
+        try database.first("SELECT record FROM snapshots WHERE subject = ?", subject.description) {
+            try Snapshot(decoding: $0.bytes(0)).content
+        }
+    }
+
+    func save(_ snapshot: Snapshot) throws {
+        try database.run(
+            "INSERT OR REPLACE INTO snapshots VALUES (?, ?)", snapshot.subject.description, snapshot.encoded)
+    }
+
+    func controls() throws -> [Control] {
+        try database.rows("SELECT record FROM controls ORDER BY key") { try Control(decoding: $0.bytes(0)) }
+    }
+
+    /// The stored record that has the same key as this fact.
+    func control(like fact: Control.Fact) throws -> Control? {
+        try database.first("SELECT record FROM controls WHERE key = ?", Control(fact, stamp: .distantPast).key) {
+            try Control(decoding: $0.bytes(0))
+        }
+    }
+
+    func save(_ control: Control) throws {
+        try database.run("INSERT OR REPLACE INTO controls VALUES (?, ?)", control.key, control.encoded)
+    }
+
+    // MARK: Pictures
+
+    func picture(at path: String) throws -> [UInt8]? {
+        try database.first("SELECT bytes FROM pictures WHERE path = ?", path) { $0.bytes(0) }
+    }
+
+    /// The path of each of the subject's pictures, by name.
+    func pictures(of owner: Subject) throws -> [Digest: String] {
+        let rows = try database.rows("SELECT name, path FROM pictures WHERE owner = ?", owner.description) { row in
+            Digest(hexadecimal: row.text(0)).map { ($0, row.text(1)) }
+        }
+        return Dictionary(rows.compactMap { $0 }) { $1 }
+    }
+
+    /// Also puts its file in the outbox, and removes a copy in another format.
+    func save(_ picture: Picture, at path: String, owner: Subject, name: Digest) throws {
+        let twins = "SELECT path FROM pictures WHERE owner = ? AND name = ? AND path != ?"
+        for twin in try database.rows(twins, owner.description, name.description, path, read: { $0.text(0) }) {
+            try removePicture(at: twin)
+        }
+        try database.run(
+            "INSERT OR REPLACE INTO pictures VALUES (?, ?, ?, ?)", path, owner.description, name.description,
+            picture.bytes)
+        try post(path)
+    }
+
+    func removePicture(at path: String) throws {
+        try database.run("DELETE FROM pictures WHERE path = ?", path)
+        try post(path)
+    }
+}

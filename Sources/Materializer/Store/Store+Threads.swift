@@ -1,0 +1,77 @@
+import Messages
+import OutputFolder
+import SQLite
+import Support
+import ThreadmillDocuments
+
+extension Store {
+    func thread(_ root: ItemID) throws -> StoredThread? {
+        try database.first("SELECT record FROM thread_items WHERE id = ?", root.rawValue) {
+            try StoredThread(decoding: $0.bytes(0))
+        }
+    }
+
+    func save(_ thread: StoredThread) throws {
+        try database.run("INSERT OR REPLACE INTO thread_items VALUES (?, ?)", thread.root.rawValue, thread.encoded)
+    }
+
+    /// - Parameters:
+    ///   - thread: As it is stored.
+    ///   - document: Nil if it has none.
+    func saveSummary(of thread: StoredThread, document: StoryThread?) throws {
+        let hasFailed = thread.isExpired || thread.failures[thread.root] != nil
+        try database.run(
+            "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", thread.root.rawValue,
+            thread.following.isFollowed, thread.unfollowedAt?.microseconds, document.map { !$0.complete } ?? hasFailed,
+            (document?.state ?? (hasFailed ? .missing : .pending)).rawValue, document?.type, document?.title,
+            document?.url,
+            document?.by, document?.score, document?.time?.unixSeconds, document?.commentCount)
+    }
+
+    func summary(of root: ItemID, rank: Int) throws -> StoryList.Story {
+        let sql = "SELECT state, type, title, url, author, score, time, comment_count FROM threads WHERE id = ?"
+        let found = try database.first(sql, root.rawValue) { row in
+            var story = StoryList.Story(rank: rank, id: root.rawValue, state: ItemState(rawValue: row.text(0)))
+            (story.type, story.title) = (row.optionalText(1), row.optionalText(2))
+            (story.url, story.by) = (row.optionalText(3), row.optionalText(4))
+            (story.score, story.commentCount) = (row.optionalInt(5), row.optionalInt(7))
+            story.time = row.optionalInt(6).map(Timestamp.init(unixSeconds:))
+            return story
+        }
+        return found ?? StoryList.Story(rank: rank, id: root.rawValue, state: .pending)
+    }
+
+    func followedThreads() throws -> [ItemID] { try ids("SELECT id FROM threads WHERE is_followed").sorted() }
+
+    func followedCount() throws -> Int {
+        try database.first("SELECT count(*) FROM threads WHERE is_followed") { $0.int(0) } ?? 0
+    }
+
+    func incompleteThreads() throws -> [ItemID] {
+        try ids("SELECT id FROM threads WHERE is_followed AND is_incomplete = 1")
+    }
+
+    func threads(unfollowedBefore time: Moment, limit: Int) throws -> [ItemID] {
+        try ids("SELECT id FROM threads WHERE unfollowed_at <= ? LIMIT ?", time.microseconds, limit)
+    }
+
+    /// Drops the last traces of threads that expired long ago. Their revisions live on as a floor under all new ones.
+    func forgetThreads(expiredBefore time: Moment) throws {
+        let sql = "SELECT path, revision FROM documents WHERE digest IS NULL AND updated_at < ?"
+        for (path, revision) in try database.rows(sql, time.unixSeconds, read: { ($0.text(0), $0.int(1)) }) {
+            guard case .thread(let id) = DocumentKey(path: path), let root = ItemID(id),
+                try thread(root)?.isExpired != false
+            else { continue }
+            try setNumber(max(revision, revisionFloor()), named: "revision_floor")
+            try database.run("DELETE FROM documents WHERE path = ?", path)
+            try database.run("DELETE FROM threads WHERE id = ?", id)
+            try database.run("DELETE FROM thread_items WHERE id = ?", id)
+        }
+    }
+
+    func revisionFloor() throws -> Int { try number(named: "revision_floor") ?? 0 }
+
+    private func ids(_ sql: String, _ arguments: any Bindable...) throws -> [ItemID] {
+        try database.rows(sql, arguments: arguments) { ItemID($0.int(0)) }.compactMap { $0 }
+    }
+}

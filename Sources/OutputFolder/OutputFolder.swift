@@ -1,0 +1,77 @@
+import Support
+
+/// The files, as the materializer needs them. Paths are relative to the output folder.
+package protocol Disk {
+    /// The file is whole at every instant, but on disk only after ``sync()``.
+    func write(_ bytes: [UInt8], to path: String) throws
+    func remove(_ path: String) throws
+    func exists(_ path: String) -> Bool
+    /// The start of the file, or nil if it cannot be read.
+    func head(of path: String, maxBytes: Int) -> [UInt8]?
+    func sync() throws
+}
+
+/// The output folder, held for writing by this process alone.
+package final class OutputFolder: Disk, Sendable {
+    package static let statusPath = "status.json"
+    package static let demoMarker = "DEMO.txt"
+
+    private let root: String
+    private let lock: LockedFolder
+
+    /// Refuses a folder that another materializer holds, or that holds the other sort of output.
+    package init(claiming root: String, isDemo: Bool) throws(Failure) {
+        self.root = root
+        lock = try Self.lock(root, flag: "--out")
+        let isMarked = Files.exists("\(root)/\(Self.demoMarker)")
+        guard isMarked != isDemo else { return }
+        guard isDemo else {
+            throw Failure(
+                .usage, cause: "\(root) holds made-up demo output.", remedy: "Choose another --out, or add --demo.")
+        }
+        guard !["hn", "xkcd", "feeds", Self.statusPath].contains(where: exists) else {
+            throw Failure(
+                .usage, cause: "\(root) holds real output, and --demo is made up.", remedy: "Choose another --out.")
+        }
+        try write("Everything in this folder was made up by `threadmill run --demo`.\n".bytes, to: Self.demoMarker)
+    }
+
+    /// - Parameters:
+    ///   - path: A folder that only one materializer may use.
+    ///   - flag: The flag that named it.
+    package static func lock(_ path: String, flag: String) throws(Failure) -> LockedFolder {
+        let lock: LockedFolder?
+        do { lock = try LockedFolder(path) } catch { throw trouble("open", path, error) }
+        guard let lock else {
+            throw Failure(
+                .fatal, cause: "Another materializer is using \(path).", remedy: "Stop it, or choose another \(flag).")
+        }
+        return lock
+    }
+
+    package func write(_ bytes: [UInt8], to path: String) throws(Failure) {
+        do { try Files.replace("\(root)/\(path)", with: bytes) } catch {
+            throw Self.trouble("write", "\(root)/\(path)", error)
+        }
+    }
+
+    package func remove(_ path: String) throws(Failure) {
+        do { try Files.remove("\(root)/\(path)") } catch { throw Self.trouble("remove", "\(root)/\(path)", error) }
+    }
+
+    package func exists(_ path: String) -> Bool { Files.exists("\(root)/\(path)") }
+
+    package func head(of path: String, maxBytes: Int) -> [UInt8]? {
+        try? Files.read("\(root)/\(path)", maxBytes: maxBytes)
+    }
+
+    package func sync() throws(Failure) {
+        do { try lock.sync() } catch { throw Self.trouble("sync", root, error) }
+    }
+
+    private static func trouble(_ verb: String, _ path: String, _ error: SystemError) -> Failure {
+        Failure(
+            .passing, cause: "Cannot \(verb) \(path): \(error).",
+            remedy: "Check that the folder is writable and that its disk has room, or choose another with --out.")
+    }
+}

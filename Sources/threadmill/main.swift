@@ -1,0 +1,4 @@
+import Commands
+import Glibc
+
+exit(await runThreadmill(arguments: Array(CommandLine.arguments.dropFirst())).rawValue)
