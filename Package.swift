@@ -32,7 +32,7 @@ let package = Package(
         module("SQLite", ["CSQLite", "Support"]),
 
         module("JSON", ["Support"]),
-        module("Markup", ["Support"]),
+        .target(name: "Markup", dependencies: ["Support"], exclude: ["generate_entities.py"]),
         module("Service", ["HTTPServer", "JSON", "Support", "ThreadmillDocuments"]),
         module("Messages", ["Kafka", "Support"]),
         module("OutputFolder", ["JSON", "Support", "ThreadmillDocuments"]),
@@ -59,5 +59,16 @@ let package = Package(
                 "Upstream",
             ]),
         .executableTarget(name: "threadmill", dependencies: ["Commands"]),
+
+        .target(
+            name: "Simulation",
+            dependencies: ["DemoUpstream", "Fetcher", "Markup", "Materializer", "Producer"], path: "Tests/Simulation"),
+        .target(
+            name: "TestSupport",
+            dependencies: ["DemoUpstream", "HTTPClient", "JSON", "Kafka", "Markup", "ThreadmillDocuments"],
+            path: "Tests/TestSupport"),
+        .executableTarget(name: "threadmill-lab", dependencies: ["Simulation", "TestSupport"], path: "Tests/Lab"),
+        .testTarget(name: "UnitTests", dependencies: ["Commands", "Simulation", "TestSupport"], exclude: ["Fixtures"]),
+        .testTarget(name: "EndToEndTests", dependencies: ["TestSupport", "threadmill"]),
     ]
 )

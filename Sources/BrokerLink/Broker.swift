@@ -38,6 +38,10 @@ package struct Broker: Sendable {
         let producer = try KafkaProducer(settings: settings(Self.producing, for: reporter), ringing: doorbell)
         var cluster = try producer.describeCluster(timeout: Self.timeout)
         let absent = topics.plans.filter { cluster.topics[$0.name] == nil }
+        // Before anything is made, so that a refusal leaves nothing behind.
+        if !cluster.isMock {
+            try checkCleanupPolicies(of: Topic.allCases.filter { cluster.topics[topics[$0]] != nil }, with: producer)
+        }
         if !absent.isEmpty {
             guard makingTopics else {
                 throw Failure(
@@ -46,7 +50,6 @@ package struct Broker: Sendable {
             }
             cluster = try make(absent, in: cluster, with: producer)
         }
-        if !cluster.isMock { try checkCleanupPolicies(with: producer) }
         var found = topics
         for topic in Topic.allCases { found.setPartitions(cluster.topics[topics[topic]] ?? 1, of: topic) }
         return Link(broker: self, reporter: reporter, producer: producer, topics: found, isMock: cluster.isMock)
@@ -59,15 +62,23 @@ package struct Broker: Sendable {
                 .usage, cause: "librdkafka refuses its settings: \(error).", remedy: "Check THREADMILL_KAFKA_*.")
         }
         return Failure(
-            .passing, cause: "Cannot use the broker at \(address): \(error).",
-            remedy: "Check that it is running, and that --brokers and THREADMILL_KAFKA_* are right.")
+            .passing,
+            cause: "Cannot use the broker at \(address): \(error)\(error.description.hasSuffix(".") ? "" : ".")",
+            remedy:
+                "Check that it is running and that --brokers is right. TLS and SASL are set with THREADMILL_KAFKA_*.")
     }
 
     private func make(_ plans: [TopicPlan], in cluster: Cluster, with producer: KafkaProducer) throws -> Cluster {
         if cluster.isMock {
             for plan in plans { _ = try producer.partitionCount(of: plan.name, timeout: Self.timeout) }
         } else {
-            try producer.createTopics(plans, replicationFactor: replicationFactor, timeout: Self.timeout * 3)
+            do {
+                try producer.createTopics(plans, replicationFactor: replicationFactor, timeout: Self.timeout * 3)
+            } catch {
+                throw Failure(
+                    .passing, cause: "The broker at \(address) did not make the topics (\(error)).",
+                    remedy: "Check --replication-factor, and that this client may create topics.")
+            }
         }
         // A new topic takes a moment to reach every broker's metadata.
         for _ in 0..<50 {
@@ -78,9 +89,10 @@ package struct Broker: Sendable {
         throw KafkaError(.unavailable, "the topics that were just made have not appeared")
     }
 
-    private func checkCleanupPolicies(with producer: KafkaProducer) throws {
-        let policies = try producer.setting("cleanup.policy", of: topics.plans.map(\.name), timeout: Self.timeout)
-        for topic in Topic.allCases {
+    private func checkCleanupPolicies(of existing: [Topic], with producer: KafkaProducer) throws {
+        guard !existing.isEmpty else { return }
+        let policies = try producer.setting("cleanup.policy", of: existing.map { topics[$0] }, timeout: Self.timeout)
+        for topic in existing {
             let wanted = topic.isCompacted ? "compact" : "delete"
             guard let policy = policies[topics[topic]], policy != wanted else { continue }
             throw Failure(

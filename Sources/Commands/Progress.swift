@@ -26,7 +26,7 @@ struct Progress: Sendable {
             let (share, words) = Self.describe(tally.totals, after: .now - began)
             let filled = Int(share * 20)
             log.setFooter("[\(String(repeating: "#", count: filled).filled(toWidth: 20))] \(words)")
-            guard !log.isInteractive, .now >= nextLine else { continue }
+            guard !log.isInteractive, .now >= nextLine, tally.totals.readsDone > 0 else { continue }
             log.write(.info, "run", words)
             nextLine = .now + Self.lineInterval
         }

@@ -96,10 +96,21 @@ extension KafkaConsumer {
     /// The offsets that the partition holds.
     package func extent(of source: TopicPartition, timeout: Duration) throws(KafkaError) -> Range<Offset> {
         var (low, high): (Int64, Int64) = (0, 0)
-        try KafkaError.check(
-            rd_kafka_query_watermark_offsets(
-                client.handle, source.topic, Int32(source.partition), &low, &high, timeout.timeoutMilliseconds))
-        return Offset(low)..<Offset(max(low, high))
+        // A partition that was just made, or is changing hands, is in the metadata before its leader is ready.
+        let passing = [
+            RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE,
+            RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART,
+        ]
+        let deadline = Moment.now + timeout * 3
+        while true {
+            let code = rd_kafka_query_watermark_offsets(
+                client.handle, source.topic, Int32(source.partition), &low, &high, timeout.timeoutMilliseconds)
+            guard passing.contains(code), .now < deadline else {
+                try KafkaError.check(code)
+                return Offset(low)..<Offset(max(low, high))
+            }
+            waitUntilReadable([], atMost: .milliseconds(100))
+        }
     }
 
     /// The partition's end as of the last fetch. It asks the broker nothing.

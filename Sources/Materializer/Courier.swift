@@ -59,7 +59,7 @@ struct Courier {
         for letter in letters { try publisher.send(letter.record(in: topics), token: 0) }
         if !letters.isEmpty { _ = try publisher.flush() }
         try store.clear(postings)
-        return letters.map(Note.setAside) + [.delivered(documents: documents.count, events: events)]
+        return letters.map(Note.setAside) + [.delivered(documents: documents.map(\.posting.path), events: events)]
     }
 
     private func record(for key: DocumentKey, value: [UInt8]?) -> Record {

@@ -49,17 +49,8 @@ package struct MaterializerDriver: Sendable {
             }
             tell(note)
         }
-        // Only the last of each key matters, and an uncompacted log can be long.
-        var latest: [[UInt8]?: Received] = [:]
-        try consumer.readToEnd(TopicPartition(link.topics[.control], 0), timeout: Broker.timeout) { record in
-            let isJunk =
-                if case .failure(.junk) = Result(catching: { () throws(WireError) in try Control(decoding: record.value)
-                    })
-                { true } else { false }
-            latest[isJunk ? nil : record.key] = record
-        }
         try materializer.bind(
-            to: latest.values.sorted { $0.offset < $1.offset }, at: .now, freshMark: .random(in: 0 ... .max))
+            to: controlLog(from: consumer, topics: link.topics), at: .now, freshMark: .random(in: 0 ... .max))
         let sources = link.topics.all(.snapshots, .control)
         let starts = sources.map { ($0, materializer.offsets[$0].map(KafkaConsumer.Start.offset) ?? .beginning) }
         try consumer.assign(Dictionary(uniqueKeysWithValues: starts), timeout: Broker.timeout)
@@ -95,6 +86,17 @@ package struct MaterializerDriver: Sendable {
         consumer.close()
     }
 
+    /// The last record of each key, since an uncompacted log can be long. Junk must not hide a sound record.
+    private func controlLog(from consumer: KafkaConsumer, topics: Topics) throws -> [Received] {
+        var latest: [[UInt8]?: Received] = [:]
+        try consumer.readToEnd(TopicPartition(topics[.control], 0), timeout: Broker.timeout) { record in
+            var key = record.key
+            do { _ = try Control(decoding: record.value) } catch WireError.junk { key = nil } catch {}
+            latest[key] = record
+        }
+        return latest.values.sorted { $0.offset < $1.offset }
+    }
+
     private func nextBatch(from consumer: KafkaConsumer, doorbell: Doorbell) throws -> [Received] {
         doorbell.reset()
         var (batch, bytes): ([Received], Int) = ([], 0)
@@ -119,9 +121,9 @@ package struct MaterializerDriver: Sendable {
             reporter.setProblem("waiting at a record from a newer release")
         case .settled(let key, let stamp, let verdict): tally?.settle(key, asOf: stamp, verdict)
         case .delivered(let documents, let events):
-            reporter.log(.debug, "Wrote \(documents.counting("document")) and \(events.counting("event")).")
+            reporter.log(.debug, "Wrote \(documents.count.counting("document")) and \(events.counting("event")).")
             tally?.wrote(documents: documents)
-            metrics.add(documents, to: .documentsWritten)
+            metrics.add(documents.count, to: .documentsWritten)
             metrics.add(events, to: .events)
         case .status(let sources, let followed, let incomplete):
             metrics.replace(.sourceAnswered, with: sources.map { ($0.name, Double($0.answeredAt?.unixSeconds ?? 0)) })

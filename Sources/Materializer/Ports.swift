@@ -17,7 +17,7 @@ package enum Note: Sendable {
     /// Read no further in this record's partition: it is from a newer release.
     case hold(Received, WireError)
     case settled(String, asOf: Moment, Tally.Verdict?)
-    case delivered(documents: Int, events: Int)
+    case delivered(documents: [String], events: Int)
     case status([SourceStatus], followed: Int, incomplete: Int)
 }
 

@@ -7,6 +7,8 @@ struct ChangeWatch: Sendable {
     static let maxLookups = 1000
     /// How often an arrival is told again, or an unreadable item looked up again.
     static let maxRepeats = 7
+    /// About two minutes of the site's items.
+    static let lookBack = 16
 
     private let maxSilence: Duration
     private var lastUpdates: Moment?
@@ -23,7 +25,7 @@ struct ChangeWatch: Sendable {
     /// Changes may have gone unseen, so everything must be read again. The producer clears this.
     var hasGap = false
 
-    init(pollInterval: Duration) { maxSilence = max(.seconds(30), pollInterval * 2.5) }
+    init(pollInterval: Duration) { maxSilence = max(.seconds(20), pollInterval * 2.5) }
 
     var isLookingUp: Bool { !lookingUp.isEmpty }
     var hasNews: Bool { !notice.touched.isEmpty || !notice.parents.isEmpty }
@@ -55,18 +57,24 @@ struct ChangeWatch: Sendable {
         func isNear(_ other: ItemID?) -> Bool {
             other.map { abs($0.rawValue - reported.rawValue) <= Self.maxLookups } ?? false
         }
-        defer { if newest == reported { unconfirmed = nil } }
         guard let previous = newest else {
-            (newest, hasGap) = (reported, hasGap || hasMissedBaseline)
+            hasGap = hasGap || hasMissedBaseline
+            return advance(to: reported, from: nil)
+        }
+        if isNear(previous) { return advance(to: reported, from: hasGap ? nil : previous) }
+        guard isNear(unconfirmed) else {
+            unconfirmed = reported
             return []
         }
-        guard isNear(previous) else {
-            if isNear(unconfirmed) { (newest, hasGap) = (reported, true) } else { unconfirmed = reported }
-            return []
-        }
-        newest = reported
-        guard !hasGap, reported > previous else { return [] }
-        return lookUp((previous.rawValue + 1...reported.rawValue).compactMap(ItemID.init))
+        hasGap = true
+        return advance(to: reported, from: nil)
+    }
+
+    /// With no item to go on from, a crawl follows. That finds all but the last few, whose parents may not list them yet.
+    private mutating func advance(to reported: ItemID, from previous: ItemID?) -> [ItemID] {
+        (newest, unconfirmed) = (reported, nil)
+        let last = previous?.rawValue ?? reported.rawValue - Self.lookBack
+        return lookUp(stride(from: last + 1, through: reported.rawValue, by: 1).compactMap(ItemID.init))
     }
 
     mutating func failedToReadNewest() { hasMissedBaseline = newest == nil }

@@ -34,7 +34,11 @@ package final class Tally: Sendable {
     private struct State {
         var totals = Totals()
         var awaited: [String: Moment] = [:]
+        var written = Set<String>()
     }
+
+    /// For documents that no job stands for, such as the comic index.
+    private static let spareDocuments = 10_000
 
     private let state = Mutex(State())
     /// Raised when the first pass has been issued and settled.
@@ -68,7 +72,15 @@ package final class Tally: Sendable {
     package func count(_ verdict: Verdict, for key: String) { update { Self.count(verdict, for: key, in: &$0.totals) } }
 
     package func allIssued() { update { $0.totals.isIssued = true } }
-    package func wrote(documents count: Int) { update { $0.totals.documentsWritten += count } }
+
+    /// A document that is written twice counts once. The count has a ceiling, since a process can run for years.
+    package func wrote(documents paths: [String]) {
+        update { state in
+            guard state.written.count <= state.totals.issued + Self.spareDocuments else { return }
+            state.written.formUnion(paths)
+            state.totals.documentsWritten = state.written.count
+        }
+    }
 
     package func setReads(done: Int, left: Int) {
         update { ($0.totals.readsDone, $0.totals.readsLeft) = (done, left) }

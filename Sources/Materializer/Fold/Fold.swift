@@ -129,7 +129,7 @@ struct Fold {
         case .feed(let name, let page):
             try store.save(snapshot)
             let (held, used) = (try store.pictures(of: subject), Set(page.entries.compactMap(\.pictureName)))
-            for (name, path) in held where !used.contains(name) { try store.removePicture(at: path) }
+            for path in held.filter({ !used.contains($0.key) }).values.sorted() { try store.removePicture(at: path) }
             try editor.revise(.feed(name.description), at: now)
             (receipt.validators, receipt.pictures) = (page.validators, held.keys.filter(used.contains).sorted())
             if page.unreadPictures > 0 {

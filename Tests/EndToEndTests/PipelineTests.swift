@@ -1,0 +1,187 @@
+import DemoUpstream
+import Foundation
+import HTTPClient
+import HTTPServer
+import JSON
+import Kafka
+import Support
+import TestSupport
+import Testing
+import ThreadmillDocuments
+
+extension DemoWorld {
+    static func small(stories: Int = 5) -> DemoWorld {
+        var world = DemoWorld(seed: 1, time: Moment.now.unixSeconds)
+        for _ in 0..<stories { world.addStory(comments: 7) }
+        return world
+    }
+}
+
+extension Rig {
+    func thread(_ id: Int) -> ThreadDocument? {
+        bytes("hn/threads/\(id).json").flatMap { try? JSONDecoder().decode(ThreadDocument.self, from: Data($0)) }
+    }
+
+    /// Whether every listed thread has exactly upstream's comments, in its order.
+    var isCurrent: Bool {
+        let world = upstream.update { $0.world }
+        return world.top.allSatisfy { thread($0)?.comments.map(\.id) == Array(world.subtree($0).dropFirst()) }
+    }
+}
+
+/// The real binary, over real Kafka clients, against servers that the tests start.
+@Suite(.serialized) struct PipelineTests {
+    @Test func `one pass writes every thread and comic, and a second rewrites nothing`() async throws {
+        var world = DemoWorld.small()
+        world.comics = 3
+        let rig = try Rig(world: world)
+        #expect(try await rig.start("run --once").finish().status == 0)
+        #expect(rig.isCurrent)
+        #expect(rig.upstream.update { $0.itemRequests } == world.items.count)
+        #expect(rig.json("hn/lists/top.json")["stories"].elements?.map(\.["id"].int) == world.top)
+        #expect(rig.bytes("xkcd/images/3.png").flatMap(PictureFormat.init(of:)) == .png)
+
+        let paths = ["hn/threads/\(world.top[0]).json", "hn/lists/top.json", "xkcd/index.json"].map {
+            "\(rig.out)/\($0)"
+        }
+        let stamps = paths.map(Files.stamp)
+        try Files.remove("\(rig.out)/xkcd/images/3.png")
+        #expect(try await rig.start("run --once").finish().status == 0)
+        #expect(paths.map(Files.stamp) == stamps)
+        #expect(rig.bytes("xkcd/images/3.png") != nil)
+    }
+
+    @Test func `separate workers keep topics equal to files, follow changes and requests, and stop cleanly`()
+        async throws
+    {
+        var world = DemoWorld.small()
+        let unlisted = world.top.removeLast()
+        let rig = try Rig(world: world)
+        try await rig.startBroker()
+        let workers = try ["materialize", "fetch", "fetch", "produce --poll-interval 0.2"].map { try rig.start($0) }
+        try await until("the first pass") { rig.isCurrent }
+
+        let comment = rig.upstream.update { [world] in $0.world.addComment(under: world.top[0] + 1) }
+        try rig.publish("https://news.ycombinator.com/item?id=\(unlisted)".bytes, to: "requests")
+        try rig.publish("not an ID".bytes, to: "requests")
+        try await until("the comment and the request") { rig.isCurrent && rig.thread(unlisted) != nil }
+        for worker in workers { worker.signal(SIGTERM) }
+        for worker in workers { #expect(try await worker.finish().status == 0) }
+
+        let published = Dictionary(try rig.records(on: "threads").map { (String(utf8: $0.key ?? []), $0.value) }) { $1 }
+        #expect(
+            published
+                == Dictionary(
+                    uniqueKeysWithValues: (world.top + [unlisted]).map { ("\($0)", rig.bytes("hn/threads/\($0).json")) }
+                ))
+        let events = try rig.records(on: "changes").map {
+            try JSONDecoder().decode(ChangeEvent.self, from: Data($0.value ?? []))
+        }
+        #expect(events.filter { !$0.initial }.map(\.item.id) == [comment])
+
+        let (list, status) = (try rig.start("dead-letters list"), try rig.start("status --json"))
+        try await list.finish()
+        try await status.finish()
+        #expect(list.stdout.contains("threadmill.requests[0]@1") && list.stdout.contains("not an ID"))
+        #expect(try JSONValue(parsing: status.stdout.bytes)["dead_letters"].int == 1)
+        #expect(try await rig.start("dead-letters replay").finish().status == 0)
+        #expect(try rig.records(on: "requests").last?.value == "not an ID".bytes)
+        #expect(try rig.records(on: "requests").count == 3)
+    }
+
+    @Test func `an item that cannot be read is missing, and the exit status says so`() async throws {
+        var world = DemoWorld.small(stories: 1)
+        world.items[world.top[0]]?.kids.append(77)
+        let rig = try Rig(world: world)
+        #expect(try await rig.start("run --once --retry-for 0.3").finish().status == 3)
+        let thread = try #require(rig.thread(world.top[0]))
+        #expect(thread.missing.map(\.id) == [77] && !thread.complete && thread.comments.count == 7)
+    }
+
+    @Test(arguments: [
+        ("--hn-url http://127.0.0.1:1/v0", "no connection"),
+        ("--brokers 127.0.0.1:1", "Cannot use the broker at 127.0.0.1:1"),
+        ("--out /proc/version/out", "Cannot open /proc/version/out"),
+    ])
+    func `with no network, broker or folder, one pass fails and says why`(flags: String, cause: String) async throws {
+        let rig = try Rig(world: .small())
+        let run = try rig.start("run --once \(flags)")
+        #expect(try await run.finish().status == 1)
+        #expect(run.stderr.contains(cause))
+    }
+
+    @Test func `demo output and real output never share a folder`() async throws {
+        let (real, demo) = (try Rig(world: .small()), try Rig(world: .small()))
+        #expect(try await real.start("run --once").finish().status == 0)
+        #expect(try await real.start("run --once --demo").finish().status == 2)
+        #expect(try await demo.start("run --once --demo").finish().status == 0)
+        #expect(try await demo.start("run --once").finish().status == 2)
+        #expect(demo.thread(DemoWorld.firstID)?.isDemo == true && real.thread(DemoWorld.firstID)?.isDemo == false)
+        #expect(demo.upstream.update { $0.itemRequests } == 0)
+    }
+
+    @Test func `a folder that cannot be written is waited for`() async throws {
+        let rig = try Rig(world: .small())
+        // A file where a folder belongs stops even root.
+        try Files.replace("\(rig.out)/hn/threads", with: [])
+        let run = try rig.start("run --poll-interval 0.2")
+        try await until("the complaint") { run.stderr.contains("Cannot write") }
+        try Files.remove("\(rig.out)/hn/threads")
+        try await until("the threads") { rig.isCurrent }
+        #expect(run.stderr.contains("Waiting, and trying again."))
+    }
+
+    @Test func `workers wait for a broker that is away, and carry on`() async throws {
+        let rig = try Rig(world: .small())
+        let broker = try EmbeddedBroker(topics: [])
+        let run = try rig.start("run --poll-interval 0.2 --brokers \(broker.address)")
+        try await until("the first pass") { rig.isCurrent }
+        broker.setReachable(false)
+        try await until("the complaint") { run.stderr.contains("Cannot use the broker") }
+        rig.upstream.update { $0.world.addComment(under: DemoWorld.firstID) }
+        broker.setReachable(true)
+        try await until("the comment") { rig.isCurrent }
+        run.signal(SIGTERM)
+        #expect(try await run.finish().status == 0)
+    }
+
+    @Test func `a damaged store is refused and left as it is`() async throws {
+        let rig = try Rig(world: .small())
+        let junk = String(repeating: "not a database ", count: 500).bytes
+        try Files.replace("\(rig.out)/.state/store.sqlite", with: junk)
+        let run = try rig.start("run")
+        #expect(try await run.finish().status == 1)
+        #expect(run.stderr.contains("is damaged") && rig.bytes(".state/store.sqlite") == junk)
+    }
+
+    @Test func `a feed is polled conditionally, its pictures come once, and its secret goes nowhere`() async throws {
+        let rig = try Rig(world: .small(stories: 0))
+        let log = Requests()
+        rig.upstream.update { state in
+            state.interceptor = { request in
+                log.add(request)
+                guard request.path == ["feed"] else { return nil }
+                guard request.headers["if-none-match"] != "\"one\"" else { return .text("", status: 304) }
+                var response = Response.json(
+                    #"[{"id": 1, "echo": "\#(request.headers["x-key"] ?? "")", "picture": "/pictures/1.png"}]"#.bytes)
+                response.headers["ETag"] = "\"one\""
+                return response
+            }
+        }
+        let feeds =
+            #"{"name": "f", "url": "\#(rig.url)/feed", "title": "echo", "image": "picture", "headers": {"X-Key": "${KEY}"}}"#
+        try Files.replace("\(rig.folder.path)/feeds.json", with: feeds.bytes)
+        rig.environment["KEY"] = "open-sesame"
+        for _ in 0..<2 {
+            #expect(
+                try await rig.start("run --once --lists none --feeds \(rig.folder.path)/feeds.json").finish().status
+                    == 0)
+        }
+
+        #expect(log.all.map(\.path) == [["feed"], ["pictures", "1.png"], ["feed"]])
+        #expect(log.all.last?.headers["x-key"] == "open-sesame" && log.all.last?.headers["if-none-match"] == "\"one\"")
+        let entry = try #require(rig.json("feeds/f.json")["entries"].elements?.first)
+        #expect(entry["title"].string == "[hidden]" && rig.bytes(entry["image"].string ?? "") != nil)
+        #expect(rig.bytes(".state/store.sqlite")?.contains("open-sesame".bytes) == false)
+    }
+}

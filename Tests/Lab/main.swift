@@ -1,0 +1,49 @@
+import Foundation
+import Simulation
+import Support
+import TestSupport
+
+// What takes too long for `make test`, or needs an optimized build.
+
+let usage = """
+    Usage: threadmill-lab simulate COUNT [FIRST-SEED]
+           threadmill-lab fuzz COUNT [FIRST-SEED]
+           threadmill-lab bench [FOLDER-FOR-PLOTS]
+           threadmill-lab soak MINUTES
+    """
+let words = Array(CommandLine.arguments.dropFirst())
+let numbers = words.dropFirst().compactMap { UInt64($0) }
+
+/// Tries each seed, and prints those that fail.
+func trySeeds(_ flaw: (UInt64) -> String?) -> Never {
+    let first = numbers.dropFirst().first ?? 0
+    var failures = 0
+    for seed in first..<first + numbers[0] {
+        guard let flaw = flaw(seed) else { continue }
+        failures += 1
+        say("seed \(seed): \(flaw)")
+    }
+    say("\(Int(numbers[0]) - failures) passed, \(failures) failed")
+    exit(failures == 0 ? 0 : 1)
+}
+
+switch words.first {
+case "simulate" where !numbers.isEmpty:
+    trySeeds { seed in
+        do { try Simulation(seed: seed).run() } catch { return "\(error)" }
+        return nil
+    }
+case "fuzz" where !numbers.isEmpty:
+    trySeeds { seed in
+        var random = SeededRandom(seed: seed)
+        let (markup, json) = (Fuzzing.markup(&random), Fuzzing.damagedJSON(&random))
+        return Fuzzing.flaw(inCleaning: markup).map { "\($0): \(markup.debugDescription)" }
+            ?? Fuzzing.flaw(inParsing: json).map { "\($0): \(String(utf8: json).debugDescription)" }
+    }
+case "bench": try await Benchmark(plots: words.dropFirst().first ?? ".build/bench").run()
+case "soak" where !numbers.isEmpty: try await soak(minutes: Int(numbers[0]))
+case "baseline" where words.count == 2: try await crawlWithURLSession(from: words[1])
+default:
+    say(usage)
+    exit(2)
+}

@@ -1,0 +1,148 @@
+import Foundation
+import JSON
+import Messages
+import OutputFolder
+import Support
+import Testing
+import ThreadmillDocuments
+
+@testable import Materializer
+
+struct FoldTests {
+    private func fold(_ reads: ThreadRead...) -> StoredThread {
+        reads.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) }
+    }
+
+    private func document(_ thread: StoredThread) -> StoryThread? {
+        ThreadWalk(thread).map { StoryThread($0, of: thread) }
+    }
+
+    /// Any graph at all: loops, repeats, holes and stubs.
+    private func graph(_ random: inout SeededRandom, readAt: Moment = t0) -> [Item] {
+        (1...12).compactMap { number in
+            guard number == 1 || random.chance(0.9) else { return nil }
+            let kids = (0..<random.number(in: 0...3)).map { _ in ItemID(random.number(in: 1...12))! }
+            var made = item(
+                ItemID(number)!, kids: kids, text: random.pick(["a", "a", "b<p>c", "[flagged]", "[delayed]"]),
+                readAt: readAt)
+            made.isDeleted = random.chance(0.1)
+            return made
+        }
+    }
+
+    @Test(arguments: seeds)
+    func `the walk is depth first, meets each item once, and keeps only stubs with live replies`(seed: UInt64) throws {
+        var random = SeededRandom(seed: seed)
+        for _ in 0..<50 {
+            let items = graph(&random)
+            var (seen, missing): (Set<ItemID>, [Int]) = ([1], [])
+            func below(_ parent: Item, depth: Int) -> [[Int]] {
+                parent.kids.flatMap { id -> [[Int]] in
+                    guard seen.insert(id).inserted else { return [] }
+                    guard let kid = items.first(where: { $0.id == id }) else {
+                        missing.append(id.rawValue)
+                        return []
+                    }
+                    let replies = below(kid, depth: depth + 1)
+                    return kid.isLive || !replies.isEmpty ? [[id.rawValue, parent.id.rawValue, depth]] + replies : []
+                }
+            }
+            let thread = try #require(document(fold(read(items))))
+            #expect(thread.comments.map { [$0.id, $0.parent, $0.depth] } == below(items[0], depth: 0))
+            #expect(thread.missing.map(\.id) == missing && thread.complete == missing.isEmpty)
+            #expect(thread.comments.allSatisfy { $0.text.isEmpty == ($0.state != .live) })
+        }
+    }
+
+    @Test(arguments: seeds)
+    func `snapshots fold to the same thread in any order, with any repeats`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        let reads = (0..<6).map { read(graph(&random, readAt: at(Double($0)))) }
+        let shuffled = (reads + reads.prefix(3)).shuffled(using: &random)
+        let (inOrder, outOfOrder) = (reads, shuffled)
+        #expect(
+            inOrder.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) }
+                == outOfOrder.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) })
+    }
+
+    @Test(arguments: seeds)
+    func `the events of any history, repeats dropped, replay to the live items`(seed: UInt64) throws {
+        var random = SeededRandom(seed: seed)
+        var (thread, replayed, seen): (StoredThread, [Int: String], Set<String>) = (StoredThread(root: 1), [:], [])
+        var delivered: [ChangeEvent] = []
+        for revision in 1...30 {
+            let before = ThreadWalk(thread)
+            let items = graph(&random, readAt: at(Double(random.number(in: revision - 3...revision))))
+            thread.merge(read(revision == 1 ? items : items.filter { _ in random.chance(0.3) }), at: at(100))
+            let (after, current) = (try #require(ThreadWalk(thread)), try #require(document(thread)))
+            var changes = ChangeSet(from: before, to: after, title: nil, url: nil)
+            changes.revision = revision
+            try ChangeSet(decoding: changes.encoded).forEachEvent(of: current, generation: "g") {
+                delivered.append(try JSONDecoder().decode(ChangeEvent.self, from: Data($0)))
+            }
+            delivered += delivered.suffix(random.number(in: 0...4))
+            for event in delivered where seen.insert(event.eventID).inserted {
+                #expect((replayed[event.item.id] == nil) == (event.kind == .added))
+                #expect(event.initial == (event.revision == 1))
+                replayed[event.item.id] = event.kind == .removed ? nil : event.item.text
+            }
+            var live = Dictionary(
+                uniqueKeysWithValues: current.comments.filter { $0.state == .live }.map { ($0.id, $0.text) })
+            if current.state == .live { live[1] = current.text }
+            #expect(replayed == live)
+        }
+    }
+
+    @Test func `a chain of 50,000 needs no stack`() {
+        let chain = (1...50_000).map { item(ItemID($0)!, kids: $0 < 50_000 ? [ItemID($0 + 1)!] : []) }
+        #expect(document(fold(read(chain)))?.comments.last?.depth == 49_998)
+    }
+
+    @Test func `a failed refresh takes nothing out`() {
+        let first = read([item(1, kids: [2]), item(2, kids: [3]), item(3)])
+        let thread = document(
+            fold(first, read([item(1, kids: [2, 4], readAt: at(1))], failures: [2: "HTTP 401", 4: "null"])))
+        #expect(thread?.comments.map(\.id) == [2, 3])
+        #expect(thread?.missing == [MissingItem(id: 4, reason: "null")])
+    }
+
+    @Test func `a refresh that overtakes the first whole read makes no document, and is not lost`() {
+        let early = read([item(2, text: "new", readAt: at(2))], isWhole: false)
+        #expect(document(fold(early)) == nil)
+        #expect(document(fold(early, read([item(1, kids: [2]), item(2, text: "old")])))?.comments.first?.text == "new")
+    }
+
+    @Test func `a stamp from the future does not block later reads`() {
+        var thread = fold(read([item(1, text: "skewed", readAt: at(1_000_000))]))
+        thread.merge(read([item(1, text: "honest", readAt: at(101))]), at: at(102))
+        #expect(document(thread)?.text == "honest")
+    }
+
+    @Test func `a late snapshot does not bring an expired thread back, but being followed again does`() {
+        var thread = fold(read([item(1)], following: Following(false, at: at(5))))
+        thread.expire()
+        thread.merge(read([item(1)], following: Following(true, at: at(4))), at: at(100))
+        #expect(document(thread) == nil)
+        thread.merge(read([item(1)], following: Following(true, at: at(6))), at: at(100))
+        #expect(document(thread)?.followed == true)
+    }
+
+    @Test(arguments: seeds)
+    func `what we write, a consumer decodes to the same thread`(seed: UInt64) throws {
+        var random = SeededRandom(seed: seed)
+        let thread = try #require(document(fold(read(graph(&random)))))
+        let envelope = Envelope(revision: 7, updatedAt: Timestamp(unixSeconds: 0), isDemo: false)
+        let bytes = envelope.document(kind: StoryThread.kind, fields: thread.fields())
+        let decoded = try JSONDecoder().decode(ThreadDocument.self, from: Data(bytes))
+        #expect(decoded.content == thread && decoded.revision == 7)
+        #expect(try JSONDecoder().decode(ThreadDocument.self, from: JSONEncoder().encode(decoded)) == decoded)
+        #expect(Envelope.revision(inHead: Array(bytes.prefix(Envelope.headBytes))) == 7)
+    }
+
+    @Test(arguments: [(1610, "Mine"), (1611, nil), (1677, nil)] as [(Int, String?)])
+    func `another comic's transcript is not shown`(number: Int, transcript: String?) {
+        var raw = RawComic(id: ComicID(number)!)
+        raw.transcript = "Mine"
+        #expect(Comic(raw, image: nil, isDemo: false).transcript == transcript)
+    }
+}

@@ -1,0 +1,135 @@
+import Foundation
+import JSON
+import Kafka
+import Messages
+import Support
+import Testing
+import ThreadmillDocuments
+
+@testable import Materializer
+
+/// What a release has stored, every later one must open. A fixture is never edited; a new version gets new ones.
+struct FormatTests {
+    static let fixtures = Files.parent(of: #filePath) + "/Fixtures/v1"
+
+    static let validators = Validators(entityTag: "\"e\"", lastModified: nil, definition: Digest(of: "d"))
+    static let jobs = [
+        .thread(1, isFollowed: true, isRequested: false), .notice(Notice(roots: [1], touched: [2], parents: [3: 2])),
+        .comic(353),
+        .search(query: "東京"), .feed(slug("f"), validators: validators, heldPictures: [Digest(of: "p")]),
+    ].map { Job($0, issuedAt: t0) }
+
+    static let snapshots: [Snapshot] = {
+        var (story, comic, hit, entry) = (item(1, kids: [2, 3]), RawComic(id: 353), RawHit(id: 2), RawEntry(id: "11"))
+        (story.title, story.url, story.by, story.score, story.unixTime) = (
+            "A &amp; B", "https://e.test/", "demo_wren", -1, 1_175_714_200
+        )
+        (comic.title, comic.year, comic.month, comic.day, comic.imageURL) = (
+            "Title", 2007, 12, 5, "https://e.test/c.gif"
+        )
+        (hit.thread, hit.text) = (1, "a<p>b")
+        (entry.imageURL, entry.fields) = ("https://e.test/p", "{\"price\":300}")
+        let picture = Picture("GIF89a".bytes)!
+        return [
+            .thread(read([story, item(2, text: "<i>Hi</i>", parent: 1)], failures: [3: "null"])),
+            .comic(comic, picture),
+            .search(query: "q", hits: [hit]), .feedPicture(slug("f"), name: entry.pictureName!, picture),
+            .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: validators)),
+            .unchanged(.feed(slug("f"))),
+            .failure(.comic(1), reason: "HTTP 503", notBefore: at(1)),
+        ].map { Snapshot($0, asOf: t0) }
+    }()
+
+    static let controls = [
+        .listing(slug("top"), [1, 4]), .requested([.thread(1): at(9), .comic(2): at(8)]),
+        .sources([SourceStatus(name: "xkcd", interval: .seconds(60))]),
+        .mark(Mark(id: 7, isDemo: false, partitions: ["threads": 24])),
+        .alarm, .followedThreads([1]), .heldComics([353]), .receipt(.search(slug("q")), Receipt()),
+    ].map { Control($0, stamp: t0) }
+
+    static let documents = [
+        "hn/threads/1", "hn/lists/top", "hn/searches/q", "xkcd/comics/353", "xkcd/index", "feeds/f",
+    ]
+
+    private func fixture(_ name: String) throws -> [UInt8] {
+        try Files.read("\(Self.fixtures)/\(name)", maxBytes: 1 << 20)
+    }
+
+    private func records<Message: WireMessage>(_ name: String) throws -> [Message] {
+        try String(utf8: fixture(name)).split(separator: "\n").map {
+            try Message(decoding: Data(base64Encoded: String($0)).map(Array.init))
+        }
+    }
+
+    @Test func `records of version 1 still read as they were written`() throws {
+        #expect(try records("jobs.base64") == Self.jobs)
+        #expect(try records("snapshots.base64") == Self.snapshots)
+        #expect(try records("control.base64") == Self.controls)
+    }
+
+    @Test func `a store of version 1 still gives its documents, and the events that it had yet to send`() throws {
+        let bench = try Bench()
+        try Files.replace("\(bench.folder.path)/\(Store.fileName)", with: fixture(Store.fileName))
+        try bench.start()
+        for name in Self.documents { #expect(try bench.bytes("\(name).json") == fixture("\(name).json"), "\(name)") }
+        #expect(bench.bytes("xkcd/images/353.gif") == "GIF89a".bytes)
+        #expect(try bench.values(on: .changes).map { try JSONValue(parsing: $0 ?? [])["item"]["id"].int } == [1, 2])
+    }
+
+    @Test func `documents of version 1 still decode`() throws {
+        func decode<Content>(_ name: String) throws -> Document<Content> {
+            try JSONDecoder().decode(Document<Content>.self, from: Data(fixture("\(name).json")))
+        }
+        #expect(try (decode("hn/threads/1") as ThreadDocument).comments.map(\.html) == ["<p><i>Hi</i></p>"])
+        #expect(try (decode("hn/lists/top") as ListDocument).stories.map(\.state) == [.live, .pending])
+        #expect(try (decode("hn/searches/q") as SearchDocument).hits.map(\.threadID) == [1])
+        #expect(try (decode("xkcd/comics/353") as ComicDocument).date == "2007-12-05")
+        #expect(try (decode("xkcd/index") as ComicIndexDocument).comics.map(\.id) == [353])
+        #expect(try (decode("feeds/f") as FeedDocument).entries.first?.fields == ["price": .number("300")])
+    }
+
+    @Test(arguments: seeds)
+    func `a damaged record is junk, and a crafted one never traps`(seed: UInt64) {
+        struct Raw: WireValue {
+            let numbers: [Int]
+            init(_ numbers: [Int]) { self.numbers = numbers }
+            init(from wire: inout WireReader) { numbers = [] }
+            func write(to wire: inout WireWriter) { for number in numbers { wire.write(number) } }
+        }
+        var random = SeededRandom(seed: seed)
+        for _ in 0..<100 {
+            var bytes = random.pick(Self.snapshots).encoded
+            bytes[random.number(in: 0...bytes.count - 1)] ^= UInt8(random.number(in: 1...255))
+            #expect(throws: WireError.self) { try Snapshot(decoding: bytes) }
+            let crafted = Raw(
+                (0..<random.number(in: 0...12)).map { _ in random.pick([0, 1, 1, 2, 3, 5, 7, -1, .max, .min]) })
+            if let snapshot = try? Snapshot(decoding: Wire.seal(crafted, family: .snapshot)) {
+                #expect((try? Snapshot(decoding: snapshot.encoded)) == snapshot)
+            }
+        }
+    }
+
+    @Test(arguments: [1, 13, 24, 97])
+    func `500 IDs spread evenly over 2 to 12 fetchers`(stride: Int) {
+        let topics = Topics(prefix: "t", partitions: 24)
+        let partitions = (0..<500).map {
+            topics.partition(for: .thread(ItemID(40_000_000 + $0 * stride)!), in: .hackerNewsJobs)
+        }
+        for fetchers in [2, 3, 4, 6, 8, 12] {
+            let busiest = Dictionary(grouping: partitions) { $0 / (24 / fetchers) }.values.map(\.count).max()!
+            #expect(Double(busiest) <= 1.2 * 500 / Double(fetchers))
+        }
+    }
+
+    @Test func `a dead letter reads back as its original`() {
+        let original = Received(
+            source: TopicPartition("t.requests", 3), offset: 9, key: [1], value: [0xFF], headers: [Header("h", [2])])
+        let letter = DeadLetter(original, worker: "producer", cause: "why")
+        let record = letter.record(in: topics)
+        #expect(
+            DeadLetter(
+                reading: Received(
+                    source: TopicPartition(record.topic, 0), offset: 0, key: record.key, value: record.value,
+                    headers: record.headers)) == letter)
+    }
+}

@@ -1,0 +1,55 @@
+import Foundation
+import JSON
+import Support
+import TestSupport
+import Testing
+import ThreadmillDocuments
+
+struct JSONTests {
+    @Test(arguments: seeds)
+    func `reading and writing agree with Foundation, on sound and on damaged input`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        for _ in 0..<100 {
+            let bytes = Fuzzing.damagedJSON(&random)
+            #expect(Fuzzing.flaw(inParsing: bytes) == nil, "\(String(utf8: bytes).debugDescription)")
+        }
+    }
+
+    @Test func `damage within a string costs one character`() throws {
+        let bytes = #"["a\ud83dz\ud83d\u0041", "\ud83d\ude42", ""#.bytes + [0x61, 0xFF, 0x62] + "\"]".bytes
+        #expect(
+            try JSONValue(parsing: bytes)
+                == .array([.string("a\u{FFFD}z\u{FFFD}A"), .string("🙂"), .string("a\u{FFFD}b")]))
+    }
+
+    @Test(arguments: [String.Encoding.utf8, .utf16LittleEndian, .utf16BigEndian], ["", "\u{FEFF}"])
+    func `UTF-16, a byte-order mark and CRLF change nothing`(encoding: String.Encoding, mark: String) throws {
+        let bytes = Array(try #require("\(mark){\r\n\"å\": [1]}\r\n".data(using: encoding)))
+        #expect(try JSONValue(parsing: bytes) == .fields(["å": .array([.number("1")])]))
+    }
+
+    @Test func `an error has its line and column, and depth has a limit`() {
+        let error = #expect(throws: JSONSyntaxError.self) { try JSONValue(parsing: "{\n \"é\": 1,\n \"ü\" 2}".bytes) }
+        #expect(error?.description == "expected ':' at line 3, column 6")
+        #expect(
+            #expect(throws: JSONSyntaxError.self) { try JSONValue(parsing: Array(repeating: 0x5B, count: 100_000)) }?
+                .isTooDeep == true)
+    }
+
+    @Test(arguments: seeds)
+    func `a timestamp is what the C library says, and reads back`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        for _ in 0..<100 {
+            var (seconds, parts) = (
+                random.number(in: random.chance(0.5) ? 0...4_200_000_000 : Timestamp.unixSecondsRange), tm()
+            )
+            gmtime_r(&seconds, &parts)
+            let text = String(
+                format: "%04d-%02d-%02dT%02d:%02d:%02dZ", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday,
+                parts.tm_hour, parts.tm_min, parts.tm_sec)
+            #expect(Timestamp(unixSeconds: seconds).description == text)
+            #expect(Timestamp(text)?.unixSeconds == seconds)
+        }
+        #expect(Timestamp("2023-02-29T00:00:00Z") == nil)
+    }
+}

@@ -1,0 +1,190 @@
+import Foundation
+import JSON
+import Kafka
+import Messages
+import OutputFolder
+import SQLite
+import Support
+import TestSupport
+import Testing
+
+@testable import Materializer
+
+/// A materializer on a real folder and store, with a broker that only takes notes.
+final class Bench: Publisher {
+    let folder: ScratchFolder
+    private(set) var published: [Record] = []
+    private(set) var notes: [Note] = []
+    private var offset = 0
+    private var materializer: Materializer?
+    var settings = MaterializerSettings()
+
+    init() throws { folder = try ScratchFolder() }
+
+    func send(_ record: Record, token: Int) { published.append(record) }
+    func flush() -> [Int] { [] }
+
+    /// Starts, or starts again, on a broker that has kept its control records or has lost everything.
+    func start(brokerIsEmpty: Bool = false) throws {
+        materializer = nil
+        let log =
+            brokerIsEmpty
+            ? []
+            : values(on: .control).enumerated().map {
+                received(Record(topic: topics[.control], key: nil, value: $1), offset: $0)
+            }
+        if brokerIsEmpty { (published, offset) = ([], 0) }
+        materializer = Materializer(
+            store: try Store(folder: folder.path, isDemo: false),
+            disk: try OutputFolder(claiming: folder.path, isDemo: false),
+            publisher: self, topics: topics, settings: settings
+        ) { [unowned self] in notes.append($0) }
+        try materializer?.bind(to: log, at: t0, freshMark: .random(in: 0 ... .max))
+        try materializer?.finish(at: t0, isThorough: true)
+    }
+
+    func stop() { materializer = nil }
+
+    func take(_ contents: Snapshot.Content..., at now: Moment = at(10)) throws {
+        try take(values: contents.map { Snapshot($0, asOf: now).encoded }, at: now)
+    }
+
+    func take(values: [[UInt8]], skipping skipped: Int = 0, at now: Moment = at(10)) throws {
+        offset += skipped
+        let records = values.enumerated().map {
+            received(Record(topic: topics[.snapshots], key: nil, value: $1), offset: offset + $0)
+        }
+        offset += values.count
+        try materializer?.process(records, at: now)
+    }
+
+    func take(_ control: Control) throws {
+        try materializer?.process([received(topics.record(control), offset: 0)], at: at(10))
+    }
+
+    var nextOffset: Offset? { materializer?.offsets[TopicPartition(topics[.snapshots], 0)] }
+    func values(on topic: Topic) -> [[UInt8]?] { published.filter { $0.topic == topics[topic] }.map(\.value) }
+    func bytes(_ path: String) -> [UInt8]? { try? Files.read("\(folder.path)/\(path)", maxBytes: 64 << 20) }
+    func json(_ path: String) -> JSONValue { (try? JSONValue(parsing: bytes(path) ?? [])) ?? .null }
+}
+
+struct MaterializerTests {
+    let bench: Bench
+    let story = Snapshot.Content.thread(read([item(1, kids: [2]), item(2)]))
+    let path = "hn/threads/1.json"
+
+    init() throws {
+        bench = try Bench()
+        try bench.start()
+    }
+
+    @Test func `a thread that has not changed is not rewritten or republished`() throws {
+        try bench.take(story)
+        try bench.take(.thread(read([item(1, kids: [2], readAt: at(5)), item(2, readAt: at(5))])))
+        #expect(bench.values(on: .threads) == [bench.bytes(path)])
+        #expect(bench.values(on: .changes).count == 2)
+    }
+
+    @Test func `an empty broker is filled again, with no events`() throws {
+        try bench.take(story)
+        try bench.start()
+        #expect(bench.values(on: .threads).count == 1)
+        try bench.start(brokerIsEmpty: true)
+        #expect(bench.values(on: .threads) == [bench.bytes(path)])
+        #expect(bench.values(on: .changes).isEmpty && bench.nextOffset == nil)
+    }
+
+    @Test func `a file that went missing is written again, and not republished`() throws {
+        try bench.take(story)
+        let before = bench.bytes(path)
+        try Files.remove("\(bench.folder.path)/\(path)")
+        try bench.start()
+        #expect(bench.bytes(path) == before && bench.values(on: .threads).count == 1)
+    }
+
+    @Test func `a revision rises past a tombstone, past its forgetting, and past the loss of the store`() throws {
+        bench.settings.retain = .seconds(5)
+        try bench.start()
+        try bench.take(.thread(read([item(1)], following: Following(false, at: t0))))
+        try bench.take(at: at(16))
+        #expect(bench.bytes(path) == nil && bench.values(on: .threads).last == .some(nil))
+        #expect(try JSONValue(parsing: bench.values(on: .changes).last! ?? [])["kind"] == .string("expired"))
+
+        let muchLater = t0 + .days(40)
+        try bench.take(.thread(read([item(9)], root: 9, following: Following(false, at: t0))), at: muchLater)
+        try bench.take(at: muchLater + .seconds(6))
+        try bench.take(.thread(read([item(1)], following: Following(true, at: muchLater))), at: muchLater + .seconds(7))
+        #expect(bench.json(path)["revision"].int == 3)
+
+        bench.stop()
+        try Files.remove("\(bench.folder.path)/\(Store.fileName)")
+        try bench.start(brokerIsEmpty: true)
+        try bench.take(story)
+        #expect(bench.json(path)["revision"].int == 4)
+    }
+
+    @Test func `junk is set aside, and a record from a newer release is waited at`() throws {
+        let sound = Snapshot(story, asOf: t0)
+        try bench.take(values: ["junk".bytes, Wire.seal(sound, family: .snapshot, version: 2), sound.encoded])
+        #expect(bench.values(on: .deadLetters) == ["junk".bytes])
+        #expect(bench.nextOffset == 1 && bench.bytes(path) == nil)
+    }
+
+    @Test func `records that the broker dropped raise the alarm`() throws {
+        try bench.take(values: [Snapshot(story, asOf: t0).encoded], skipping: 3)
+        #expect(try bench.values(on: .control).map { try Control(decoding: $0).fact }.contains(.alarm))
+    }
+
+    @Test func `a document too large for Kafka is still written, and a dead letter names it`() throws {
+        var huge = item(1)
+        huge.by = String(repeating: "x", count: Topic.maxRecordBytes)
+        huge.isDeleted = true
+        try bench.take(.thread(read([huge])))
+        #expect(bench.bytes(path)!.count > Topic.maxRecordBytes)
+        #expect(bench.values(on: .threads).isEmpty && bench.values(on: .deadLetters) == [path.bytes])
+    }
+
+    @Test func `a list shows a story as pending, then missing, then as it is`() throws {
+        func state(at seconds: Double) throws -> String? {
+            try bench.take(at: at(seconds))
+            return bench.json("hn/lists/top.json")["stories"].elements?.first?["state"].string
+        }
+        try bench.take(Control(.listing(slug("top"), [1]), stamp: t0))
+        #expect(try state(at: 11) == "pending")
+        try bench.take(.thread(read([], failures: [1: "null"])))
+        #expect(try state(at: 12) == "missing")
+        try bench.take(story)
+        #expect(try state(at: 13) == "live")
+    }
+
+    @Test func `a feed's picture goes when no entry uses it, and a failure leaves the feed as it was`() throws {
+        var entry = RawEntry(id: "../a")
+        entry.imageURL = "http://e.test/../../a.png"
+        try bench.take(
+            .feedPicture(slug("f"), name: entry.pictureName!, Picture("GIF89a".bytes)!),
+            .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: nil)))
+        let picture = "feeds/f/\(entry.pictureName!).gif"
+        try bench.take(.failure(.feed(slug("f")), reason: "HTTP 500", notBefore: nil), at: at(11))
+        #expect(
+            bench.json("feeds/f.json")["entries"].elements?.first?["image"].string == picture
+                && bench.bytes(picture) != nil)
+        try bench.take(.feed(slug("f"), FeedPage(entries: [], isHTML: false, validators: nil)), at: at(12))
+        #expect(bench.bytes(picture) == nil)
+    }
+
+    @Test(arguments: [("PRAGMA user_version = 99", "newer release"), ("PRAGMA application_id = 1", "is damaged")])
+    func `a newer or foreign store is refused and left as it is`(change: String, message: String) throws {
+        bench.stop()
+        try Database(path: "\(bench.folder.path)/\(Store.fileName)").execute(script: change)
+        let before = bench.bytes(Store.fileName)
+        let error = try #require(throws: (any Error).self) { try bench.start() }
+        #expect("\(Store.explain(error, folder: "state"))".contains(message))
+        #expect(bench.bytes(Store.fileName) == before)
+    }
+
+    @Test func `a second materializer is kept out`() {
+        #expect(
+            #expect(throws: Failure.self) { try OutputFolder(claiming: bench.folder.path, isDemo: false) }?.kind
+                == .fatal)
+    }
+}

@@ -1,0 +1,194 @@
+import Driver
+import Kafka
+import Messages
+import Support
+import Testing
+import Upstream
+
+@testable import Producer
+
+struct ProducerTests {
+    /// A producer whose polls are answered from `replies`, and whose records are delivered at once.
+    struct Harness {
+        var producer: Producer
+        var replies: [Resource: Reply] = [
+            .list(slug("top")): .ids([1, 2]), .updates: .ids([]), .newestItem: .ids([100_000]),
+        ]
+        var now = t0
+
+        init(control: [Control.Fact] = [], _ configure: (inout ProducerSettings) -> Void = { _ in }) {
+            var settings = ProducerSettings()
+            (settings.lists, settings.sweepInterval) = ([slug("top")], .days(1000))
+            configure(&settings)
+            producer = Producer(topics: topics, settings: settings)
+            for (offset, fact) in control.enumerated() {
+                _ = send(.record(received(topics.record(Control(fact, stamp: t0)), offset: offset)))
+            }
+            for source in topics.all(.control, .requests) { _ = send(.caughtUp(source)) }
+        }
+
+        mutating func send(_ event: Event) -> [Action] {
+            let actions = producer.handle(event, at: now)
+            let outcomes = actions.reads.map {
+                Outcome(
+                    $0.resource,
+                    result: replies[$0.resource].map { .success($0) } ?? .failure(ReadFailure(.absent, "null")))
+            }
+            let confirmations = (0..<actions.records.count + actions.letters.count).map { _ in Event.delivered(0) }
+            return actions + (outcomes.map(Event.outcome) + confirmations).flatMap { send($0) }
+        }
+
+        mutating func poll(after seconds: Double = 10) -> [Action] {
+            now = now + .seconds(seconds)
+            return (0..<3).flatMap { _ in send(.tick) }
+        }
+
+        mutating func request(_ text: String, offset: Offset) {
+            _ = send(
+                .record(
+                    Received(source: TopicPartition(topics[.requests], 0), offset: offset, key: nil, value: text.bytes))
+            )
+        }
+    }
+
+    private func threads(_ actions: [Action], followed: Bool = true) -> [ItemID] {
+        actions.jobs.compactMap { if case .thread(let id, followed, _) = $0 { id } else { nil } }
+    }
+
+    private func notice(_ actions: [Action]) -> Notice? {
+        actions.jobs.compactMap { if case .notice(let notice) = $0 { notice } else { nil } }.last
+    }
+
+    @Test func `a story is read when it joins a list, and once more when it leaves`() {
+        var harness = Harness()
+        #expect(threads(harness.poll()) == [1, 2])
+        #expect(threads(harness.poll()).isEmpty)
+        harness.replies[.list(slug("top"))] = .ids([3, 2, 3])
+        let actions = harness.poll()
+        #expect(
+            threads(actions) == [3] && threads(actions, followed: false) == [1] && notice(actions)?.roots == [2, 3])
+    }
+
+    @Test(arguments: [nil, Reply.ids([])])
+    func `a list that is empty or unreadable changes nothing, even across a restart`(reply: Reply?) {
+        var harness = Harness(control: [.listing(slug("top"), [1, 2]), .followedThreads([1, 2])])
+        harness.replies[.list(slug("top"))] = reply
+        let actions = harness.poll() + harness.poll()
+        #expect(threads(actions) == [1, 2] && threads(actions, followed: false).isEmpty)
+        #expect(!actions.records.contains { $0.key == "list:top".bytes })
+    }
+
+    @Test func `a thread that left while no producer ran still gets its last read`() {
+        var harness = Harness(control: [.followedThreads([1, 9])])
+        #expect(threads(harness.poll(), followed: false) == [9])
+    }
+
+    @Test func `an ID that lingers in updates is read again now and then, and once after it has gone`() {
+        var harness = Harness()
+        harness.replies[.updates] = .ids([5])
+        let polls = (0..<12).filter { _ in notice(harness.poll())?.touched == [5] }
+        harness.replies[.updates] = .ids([])
+        #expect(
+            polls == [0, 1, 3, 6, 10] && notice(harness.poll())?.touched == [5] && notice(harness.poll())?.touched == []
+        )
+    }
+
+    @Test func `a new item is told of by its parent`() {
+        var harness = Harness()
+        _ = harness.poll()
+        (harness.replies[.newestItem], harness.replies[.item(100_001)]) = (
+            .ids([100_001]), .item(item(100_001, parent: 2))
+        )
+        #expect(notice(harness.poll())?.parents == [100_001: 2])
+    }
+
+    @Test(arguments: [1 as ItemID, 9_000_000_000])
+    func `a maxitem that falls or leaps starts no scan, and one crawl only if it stays there`(wild: ItemID) {
+        var harness = Harness()
+        _ = harness.poll()
+        let actions = [wild, 100_000, wild, wild, wild].map { newest in
+            harness.replies[.newestItem] = .ids([newest])
+            return harness.poll()
+        }
+        #expect(actions.map { threads($0) } == [[], [], [], [1, 2], []])
+        #expect(actions.allSatisfy { $0.reads.count <= 3 + 2 * ChangeWatch.lookBack })
+    }
+
+    @Test func `hours away cost one crawl`() {
+        var harness = Harness()
+        _ = harness.poll()
+        harness.replies[.newestItem] = .ids([100_900])
+        let actions = harness.poll(after: 7200)
+        #expect(threads(actions) == [1, 2] && actions.reads.count <= 3 + 2 * ChangeWatch.lookBack)
+    }
+
+    @Test(arguments: seeds)
+    func `the sweep reads every thread within its interval, and never in a burst`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        var schedule = SweepSchedule(interval: .seconds(100))
+        let roots = (1...random.number(in: 100...300)).map { ItemID($0)! }
+        var last = Dictionary(uniqueKeysWithValues: schedule.join(roots, at: t0).map { ($0, 0) })
+        for second in 1...400 {
+            let due = schedule.takeDue(at: at(Double(second)))
+            #expect(due.count <= roots.count / 20 + 2)
+            for root in due { last[root] = second }
+            #expect(last.values.allSatisfy { second - $0 < 100 })
+        }
+    }
+
+    @Test func `a request is followed for a day, also by the next producer`() throws {
+        var harness = Harness()
+        _ = harness.poll()
+        harness.request("hn:7", offset: 0)
+        harness.request("seven", offset: 1)
+        let actions = harness.poll()
+        #expect(threads(actions) == [7] && actions.letters.count == 1 && actions.commits == [2])
+
+        var next = Harness(
+            control: try actions.records.filter { $0.key == "requested".bytes }.map {
+                try Control(decoding: $0.value).fact
+            })
+        #expect(threads(next.poll()) == [1, 2, 7])
+        #expect(threads(next.poll(after: 86400 + 20), followed: false) == [7])
+    }
+
+    @Test func `a flood of requests is taken at the stated rate, and none is dropped`() {
+        var harness = Harness { $0.lists = [] }
+        for offset in 0..<200 { harness.request("\(1000 + offset)", offset: offset) }
+        #expect((0..<4).map { _ in threads(harness.poll()).count } == [RequestDesk.burst, 50, 50, 0])
+    }
+
+    @Test func `only comics that are not held are asked for, and again if they never arrive`() {
+        var harness = Harness(control: [.heldComics([405])]) { ($0.lists, $0.comics) = ([], .latest(3)) }
+        harness.replies[.comic(nil)] = .comic(RawComic(id: 406))
+        #expect(harness.poll().jobs == [.comic(406), .comic(403)])
+        #expect(harness.poll(after: 60).jobs.isEmpty)
+        #expect(harness.poll(after: 120).jobs == [.comic(406), .comic(403)])
+    }
+
+    @Test(arguments: [1, 40, Algolia.maxQueries])
+    func `however many queries there are, an hour of polls stays within Algolia's limit`(count: Int) {
+        var settings = ProducerSettings()
+        (settings.searches, settings.pollInterval) = ((0..<count).map { "q\($0)" }, .milliseconds(10))
+        var (desk, now, polls) = (PollDesk(settings: settings), t0, 0)
+        while now <= at(3600) {
+            for case .search(let query) in desk.takeDue(at: now) {
+                desk.receive(Receipt(), for: .search(Slug(query: query)), asOf: now)
+                polls += 1
+            }
+            now = desk.nextDue
+        }
+        #expect((2900...10_000 / 3).contains(polls))
+    }
+
+    @Test(
+        arguments: [
+            ("8863", Subject.thread(8863)), (" HN:8863\r\n", .thread(8863)),
+            ("https://news.ycombinator.com/item?p=2&id=8863#9", .thread(8863)),
+            ("xkcd:353", .comic(353)), ("0", nil), ("-5", nil), ("+5", nil), ("https://other.test/item?id=1", nil),
+            ("99999999999999999999", nil),
+        ] as [(String, Subject?)])
+    func `a request is an ID, a link or a comic`(text: String, subject: Subject?) {
+        #expect(Subject(request: text) == subject)
+    }
+}

@@ -1,0 +1,125 @@
+import HTTPClient
+import Messages
+import Support
+import Testing
+
+@testable import Upstream
+
+func sites(feeds: [FeedDefinition] = []) -> Sites {
+    Sites(
+        hackerNews: address("http://hn.test/v0/"), xkcd: address("http://xkcd.test"),
+        algolia: address("http://algolia.test"), feeds: feeds)
+}
+
+struct RequestPoolTests {
+    private func pool(concurrency: Int = 8) -> RequestPool {
+        RequestPool(sites: sites(), concurrency: concurrency, isSinglePass: false, seed: 1)
+    }
+
+    private func ok(_ body: String) -> HTTPResult { .success(HTTPResponse(body: body.bytes)) }
+
+    /// Runs the pool until it has nothing left, answering each request at once.
+    private func run(_ reads: [Read], answer: (HTTPRequest, Moment) -> HTTPResult) -> (
+        requests: [Moment], outcomes: [Outcome]
+    ) {
+        var (pool, now, requests, outcomes): (RequestPool, Moment, [Moment], [Outcome]) = (pool(), t0, [], [])
+        for read in reads { pool.add(read, at: now) }
+        while now != .distantFuture {
+            outcomes += pool.advance(to: now)
+            while let (ticket, request) = pool.next(at: now) {
+                requests.append(now)
+                outcomes += [pool.finish(ticket, with: answer(request, now), at: now).outcome].compactMap { $0 }
+            }
+            now = max(now, pool.nextWake)
+        }
+        return (requests, outcomes)
+    }
+
+    @Test(arguments: [
+        "null", "<html>Sign in</html>", "{\"id\": 2}", "{\"id\": 1, \"kids\": [\"x\"]}", "{\"id\": 1", "",
+    ])
+    func `a reply that is not that item is retried for as long as allowed, and no longer`(body: String) {
+        let (requests, outcomes) = run([Read(.item(1), patience: .seconds(30))]) { _, _ in ok(body) }
+        #expect((8...18).contains(requests.count) && requests.last == at(30))
+        #expect(outcomes.count == 1 && (try? outcomes[0].result.get()) == nil)
+    }
+
+    @Test func `Retry-After is honoured, and ends a read that cannot wait so long`() {
+        let busy = HTTPResult.success(HTTPResponse(status: 429, retryAfter: .seconds(7)))
+        #expect(
+            run([Read(.item(1), patience: .seconds(30))]) { $1 == t0 ? busy : ok("{\"id\": 1}") }.requests == [
+                t0, at(7),
+            ])
+        #expect(run([Read(.item(1), patience: .seconds(5))]) { _, _ in busy }.requests == [t0])
+    }
+
+    @Test(arguments: [
+        HTTPResult.failure(.tooLarge), .success(HTTPResponse(body: Array(repeating: 0x5B, count: 1000))),
+        .success(HTTPResponse(status: 302, location: "http://hn.test:81/")),
+        .success(HTTPResponse(status: 302, location: "http://hn.test@other.test/")),
+        .success(HTTPResponse(status: 307, location: "file:///etc/passwd")),
+    ])
+    func `a huge, deep or foreign reply is refused at once`(result: HTTPResult) {
+        let (requests, outcomes) = run([Read(.item(1), patience: .seconds(30))]) { _, _ in result }
+        #expect(requests.count == 1)
+        #expect(throws: ReadFailure.self) { try outcomes[0].result.get() }
+    }
+
+    @Test func `a redirect within the origin is followed, but not forever`() {
+        let moved = HTTPResult.success(HTTPResponse(status: 301, location: "http://HN.test:80/new"))
+        #expect(
+            run([Read(.item(1), patience: .zero)]) { request, _ in
+                request.url.hasSuffix("/new") ? ok("{\"id\": 1}") : moved
+            }.requests.count == 2)
+        #expect(
+            run([Read(.item(1), patience: .seconds(30))]) { _, _ in moved }.requests.count == RequestPool.maxRedirects
+                + 1)
+    }
+
+    @Test func `a source that is down gets a few probes, and everything once it is back`() {
+        let reads = (1...1000).map { Read(.item(ItemID($0)!), patience: .seconds(30)) }
+        let (requests, outcomes) = run(reads) { request, now in
+            now < at(20) ? .failure(.unreachable("down")) : ok("{\"id\": \(request.url.dropFirst(23).dropLast(5))}")
+        }
+        #expect(requests.count { $0 < at(20) } < 25)
+        #expect(outcomes.count { (try? $0.result.get()) != nil } == 1000)
+    }
+
+    @Test func `a search is never asked more than three times`() {
+        let (requests, _) = run([Read(.search(query: "c++ \"x\""), patience: .seconds(30))]) { request, _ in
+            #expect(request.url.contains("query=c%2B%2B%20%22x%22&"))
+            return .success(HTTPResponse(status: 500))
+        }
+        #expect(requests.count == 3)
+    }
+
+    @Test(arguments: seeds)
+    func `every read ends exactly once, within each source's share of the slots`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        let concurrency = random.pick([1, 4, 100])
+        var (pool, now, flying, ended): (RequestPool, Moment, [(ticket: Int, isComic: Bool)], [Int]) = (
+            pool(concurrency: concurrency), t0, [], []
+        )
+        for owner in 0..<200 {
+            var read = Read(
+                random.chance(0.5) ? .item(1) : .comic(1), priority: random.number(in: 0...3), patience: .seconds(2))
+            read.owner = owner
+            pool.add(read, at: now)
+        }
+        while !flying.isEmpty || pool.hasWork(at: now) || pool.nextWake != .distantFuture {
+            now = now + .milliseconds(20)
+            ended += pool.advance(to: now).map(\.owner)
+            while let (ticket, request) = pool.next(at: now) { flying.append((ticket, request.url.contains("xkcd"))) }
+            #expect(flying.count <= concurrency && flying.count(where: \.isComic) <= min(15, max(1, concurrency / 4)))
+            guard !flying.isEmpty else { continue }
+            let result = random.pick([
+                ok("{\"id\": 1, \"num\": 1}"), ok("null"), .failure(.timedOut), .failure(.timedOut),
+            ])
+            ended += [
+                pool.finish(flying.remove(at: random.number(in: 0...flying.count - 1)).ticket, with: result, at: now)
+                    .outcome?.owner
+            ].compactMap { $0 }
+        }
+        #expect(ended.sorted() == Array(0..<200))
+    }
+}

@@ -1,0 +1,15 @@
+import Simulation
+import Testing
+
+/// `make test-all` runs hundreds more. A seed that once failed belongs in the second list.
+struct SimulationTests {
+    @Test(arguments: Array(UInt64(0)..<18))
+    func `files, topics and events end exact after any storm`(seed: UInt64) {
+        #expect(throws: Never.self) { try Simulation(seed: seed).run() }
+    }
+
+    @Test(arguments: [UInt64(1), 2])
+    func `a seed always gives the same run`(seed: UInt64) throws {
+        #expect(try Simulation(seed: seed).run() == Simulation(seed: seed).run())
+    }
+}
