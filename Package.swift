@@ -50,12 +50,24 @@ let package = Package(
                 "ThreadmillDocuments",
             ]),
 
+        .target(
+            name: "Reader",
+            dependencies: [
+                "HTTPServer", "JSON", "OutputFolder", "SQLite", "Service", "Support", "ThreadmillDocuments",
+            ],
+            resources: [
+                "index.html", "style.css", "dom.js", "api.js", "rows.js", "lists.js", "thread.js", "comics.js",
+                "keys.js",
+                "app.js",
+            ].map { .embedInCode("Page/\($0)") }),
+
         module("DemoUpstream", ["HTTPServer", "JSON", "Support"]),
         module(
             "Commands",
             [
                 "BrokerLink", "DemoUpstream", "Driver", "Fetcher", "HTTPClient", "HTTPServer", "JSON", "Kafka",
-                "Materializer", "Messages", "OutputFolder", "Producer", "Service", "Support", "ThreadmillDocuments",
+                "Materializer", "Messages", "OutputFolder", "Producer", "Reader", "Service", "Support",
+                "ThreadmillDocuments",
                 "Upstream",
             ]),
         .executableTarget(name: "threadmill", dependencies: ["Commands"]),

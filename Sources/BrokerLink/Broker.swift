@@ -55,6 +55,18 @@ package struct Broker: Sendable {
         return Link(broker: self, reporter: reporter, producer: producer, topics: found, isMock: cluster.isMock)
     }
 
+    /// A producer for someone who is waiting: it connects in the background, and gives a record up quickly.
+    package func impatientProducer(timeout: Duration) throws -> KafkaProducer {
+        let properties = [
+            "bootstrap.servers": address, "client.id": "threadmill-reader", "allow.auto.create.topics": "false",
+            "message.timeout.ms": String(timeout.timeoutMilliseconds), "reconnect.backoff.max.ms": "2000",
+        ]
+        do { return try KafkaProducer(settings: KafkaSettings(properties: properties.merging(overrides) { $1 })) } catch
+        {
+            throw explain(error)
+        }
+    }
+
     /// Puts a lower layer's error in words that name the broker and what to try.
     package func explain(_ error: KafkaError) -> Failure {
         guard error.kind != .configuration else {

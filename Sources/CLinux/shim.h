@@ -8,6 +8,7 @@
 #include <sys/signalfd.h>
 
 extern int syncfs(int descriptor);
+extern void *memmem(const void *haystack, size_t haystack_size, const void *needle, size_t needle_size);
 extern char **environ;
 
 static inline char **linux_environment(void) { return environ; }

@@ -6,6 +6,7 @@ import Kafka
 import Materializer
 import Messages
 import Producer
+import Reader
 import Service
 import Support
 import Upstream
@@ -28,9 +29,7 @@ struct Configuration: Sendable {
     var materializer = MaterializerSettings()
     let listen: ListenAddress?
     let readerAddress: ListenAddress?
-    let isReadOnly: Bool
-    let token: String?
-    let allowedHosts: [String]
+    var reader: ReaderSettings
     let asksReadiness: Bool
     let printsJSON: Bool
     /// For the log to hide.
@@ -47,8 +46,9 @@ struct Configuration: Sendable {
         listen = arguments.explicit(Settings.listen)
         readerAddress =
             command == .serve ? listen ?? ListenAddress("127.0.0.1:8080") : arguments.explicit(Settings.serve)
-        (isReadOnly, token) = (arguments[Settings.readOnly], arguments.explicit(Settings.token))
-        allowedHosts = arguments.all(Settings.allowHost)
+        reader = ReaderSettings(out: out, state: state)
+        (reader.isReadOnly, reader.token) = (arguments[Settings.readOnly], arguments.explicit(Settings.token))
+        reader.allowedHosts = arguments.all(Settings.allowHost)
         (asksReadiness, printsJSON) = (arguments[Settings.ready], arguments[Settings.json])
         (materializer.isDemo, materializer.retain) = (isDemo, arguments[Settings.retain])
         broker = Self.broker(arguments, isDemo: isDemo)
@@ -65,7 +65,7 @@ struct Configuration: Sendable {
             certificateFile: arguments.explicit(Settings.caFile))
         if let file = http.certificateFile, !Files.exists(file) { arguments.add("--ca-file \(file) does not exist.") }
         let kafkaSecrets = broker.overrides.filter { Self.isSecret(property: $0.key) }.map(\.value)
-        secrets = addresses.flatMap(\.credentials) + feeds.flatMap(\.secrets) + kafkaSecrets + [token ?? ""]
+        secrets = addresses.flatMap(\.credentials) + feeds.flatMap(\.secrets) + kafkaSecrets + [reader.token ?? ""]
 
         readSources(from: arguments, feeds: feeds)
         if !hasBrokers, [.produce, .fetch, .materialize, .deadLetters].contains(command) {

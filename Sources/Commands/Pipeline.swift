@@ -7,6 +7,7 @@ import Kafka
 import Materializer
 import Messages
 import Producer
+import Reader
 import Service
 import Support
 
@@ -44,7 +45,7 @@ struct Pipeline {
         let progress = tally.map { Progress(tally: $0, log: monitor.log, configuration: configuration) }
         // The materializer outlives the others, so that it can write what they finish.
         let (stopIntake, stopOutput) = (StopSignal(), StopSignal())
-        let parts = parts(tally: tally, stopIntake: stopIntake, stopOutput: stopOutput)
+        let parts = try parts(tally: tally, stopIntake: stopIntake, stopOutput: stopOutput)
         let probes = HTTPServer { [monitor] in monitor.respond(to: $0) ?? .text("Not found\n", status: 404) }
         defer { probes.stop() }
         if let address = configuration.listen, command != .serve { try probes.start(at: address) }
@@ -77,7 +78,7 @@ struct Pipeline {
 
     private typealias Part = @Sendable () async throws -> Void
 
-    private func parts(tally: Tally?, stopIntake: StopSignal, stopOutput: StopSignal) -> (
+    private func parts(tally: Tally?, stopIntake: StopSignal, stopOutput: StopSignal) throws -> (
         intake: [Part], output: [Part]
     ) {
         let (configuration, broker) = (configuration, configuration.broker)
@@ -115,6 +116,12 @@ struct Pipeline {
                 state: configuration.state, settings: configuration.materializer)
             (driver.isSinglePass, driver.tally, driver.backlog) = (configuration.isOnce, tally, backlog)
             output.append { [driver] in try await driver.run(until: stopOutput) }
+        }
+        if let address = configuration.readerAddress {
+            var settings = configuration.reader
+            settings.ask = try RequestRelay(broker: configuration.hasBrokers ? broker : nil).ask
+            let reader = Reader(settings: settings, monitor: monitor)
+            output.append { try await reader.run(at: address, until: stopOutput) }
         }
         return (intake, output)
     }

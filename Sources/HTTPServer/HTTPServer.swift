@@ -4,7 +4,7 @@ import Glibc
 import Support
 import Synchronization
 
-/// An HTTP server on libmicrohttpd. It takes no request bodies. Handlers run on the server's own threads.
+/// An HTTP server on libmicrohttpd. Handlers run on the server's own threads.
 package final class HTTPServer: Sendable {
     package struct Settings: Sendable {
         package var threads = 1
@@ -18,6 +18,8 @@ package final class HTTPServer: Sendable {
 
     /// The most that a request's line and headers may take.
     package static let maxHeadBytes = 32 << 10
+    /// A body is read and dropped. A larger one ends the connection.
+    package static let maxBodyBytes = 64 << 10
 
     /// The daemon's handle is used only under the lock of ``state``, and once more by whoever takes it out.
     private struct State: @unchecked Sendable {
@@ -29,6 +31,7 @@ package final class HTTPServer: Sendable {
     /// What is kept between the library's calls for one request.
     private final class Exchange {
         var delayed: Response?
+        var bodyBytes = 0
     }
 
     private let handler: @Sendable (Request) -> Response
@@ -92,16 +95,22 @@ package final class HTTPServer: Sendable {
         mhd_start(
             flags,
             { context, handle, path, method, _, _, bodySize, slot in
-                guard let context, let handle, let path, let method, let slot, bodySize?.pointee == 0
+                guard let context, let handle, let path, let method, let slot, let bodySize
                 else { return MHD_NO }
                 // A response queued on the first call would turn keep-alive off.
                 guard let known = slot.pointee else {
                     slot.pointee = Unmanaged.passRetained(Exchange()).toOpaque()
                     return MHD_YES
                 }
+                let exchange = Unmanaged<Exchange>.fromOpaque(known).takeUnretainedValue()
+                guard bodySize.pointee == 0 else {
+                    exchange.bodyBytes += bodySize.pointee
+                    bodySize.pointee = 0
+                    return exchange.bodyBytes <= HTTPServer.maxBodyBytes ? MHD_YES : MHD_NO
+                }
                 return Unmanaged<HTTPServer>.fromOpaque(context).takeUnretainedValue().answer(
-                    Unmanaged<Exchange>.fromOpaque(known).takeUnretainedValue(), on: Connection(handle: handle),
-                    method: String(cString: method), path: String(cString: path))
+                    exchange, on: Connection(handle: handle), method: String(cString: method),
+                    path: String(cString: path))
             }, Unmanaged.passRetained(self).toOpaque(), &options,
             { _, _, slot, _ in
                 if let known = slot?.pointee { Unmanaged<Exchange>.fromOpaque(known).release() }

@@ -68,10 +68,14 @@ package enum PicturePath {
         "feeds/\(name)/\(picture).\(format.rawValue)"
     }
 
-    /// Whether the path has the form of one of these.
-    package static func isValid(_ path: String) -> Bool {
-        let parts = path.utf8.split(separator: 0x2F, omittingEmptySubsequences: false)
-        return parts.count == 3 && (path.hasPrefix("xkcd/images/") || path.hasPrefix("feeds/"))
-            && parts.allSatisfy { !$0.isEmpty && $0.first != 0x2E && !$0.contains(0) }
+    /// The document that would name this picture. Nil for any path of another form, and so for any that leads elsewhere.
+    package static func owner(of path: String) -> DocumentKey? {
+        let parts = path.utf8.split(separator: 0x2F, omittingEmptySubsequences: false).map { String(Substring($0)) }
+        guard parts.count == 3, parts.allSatisfy({ $0.utf8.first ?? 0x2E != 0x2E && !$0.utf8.contains(0) }) else {
+            return nil
+        }
+        if parts[0] == "feeds" { return .feed(parts[1]) }
+        return parts[0] == "xkcd" && parts[1] == "images"
+            ? Int(parts[2].prefix { $0 != "." }).map(DocumentKey.comic) : nil
     }
 }

@@ -74,6 +74,20 @@ package final class Database {
 
     /// `read` must not run the same statement again, nor keep the row.
     package func rows<Value>(_ sql: String, arguments: [any Bindable], read: (Row) throws -> Value) throws -> [Value] {
+        var values: [Value] = []
+        try step(sql, arguments: arguments) { row in
+            values.append(try read(row))
+            return true
+        }
+        return values
+    }
+
+    /// Reads rows for as long as `goOn` says so.
+    package func scan(_ sql: String, _ arguments: any Bindable..., while goOn: (Row) throws -> Bool) throws {
+        try step(sql, arguments: arguments, while: goOn)
+    }
+
+    private func step(_ sql: String, arguments: [any Bindable], while goOn: (Row) throws -> Bool) throws {
         let statement = try prepared(sql)
         defer {
             sqlite3_reset(statement)
@@ -82,11 +96,10 @@ package final class Database {
         for (index, argument) in zip(Int32(1)..., arguments) {
             try check(bind(argument.sqlValue, at: index, in: statement))
         }
-        var values: [Value] = []
         while true {
             switch sqlite3_step(statement) {
-            case SQLITE_ROW: values.append(try read(Row(statement: statement)))
-            case SQLITE_DONE: return values
+            case SQLITE_ROW: guard try goOn(Row(statement: statement)) else { return }
+            case SQLITE_DONE: return
             case let code: throw DatabaseError(code: code, connection: connection)
             }
         }

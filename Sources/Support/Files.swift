@@ -7,7 +7,11 @@ package enum Files {
     package struct Stamp: Hashable, Sendable {
         package let modifiedNanoseconds: Int
         package let sizeBytes: Int
-        package let inode: UInt
+        package let inode: Int
+
+        package init(modifiedNanoseconds: Int, sizeBytes: Int, inode: Int) {
+            (self.modifiedNanoseconds, self.sizeBytes, self.inode) = (modifiedNanoseconds, sizeBytes, inode)
+        }
     }
 
     /// The file's first `maxBytes` bytes.
@@ -75,7 +79,8 @@ package enum Files {
         var status = stat()
         guard stat(path, &status) == 0 else { return nil }
         let modified = status.st_mtim.tv_sec &* 1_000_000_000 &+ status.st_mtim.tv_nsec
-        return Stamp(modifiedNanoseconds: modified, sizeBytes: status.st_size, inode: status.st_ino)
+        return Stamp(
+            modifiedNanoseconds: modified, sizeBytes: status.st_size, inode: Int(truncatingIfNeeded: status.st_ino))
     }
 
     package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }

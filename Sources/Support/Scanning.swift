@@ -1,3 +1,5 @@
+internal import CLinux
+
 extension UnsafeBufferPointer<UInt8> {
     /// The first index from `start` whose byte matches, or `count`. Every scanner's inner loop.
     @inlinable @inline(__always) package func firstIndex(from start: Int, where matches: (UInt8) -> Bool) -> Int {
@@ -22,5 +24,12 @@ extension [UInt8] {
 
     @inlinable package mutating func append(_ range: Range<Int>, of bytes: UnsafeBufferPointer<UInt8>) {
         append(contentsOf: UnsafeBufferPointer(rebasing: bytes[range]))
+    }
+}
+
+extension ArraySlice<UInt8> {
+    /// As `contains`, at the C library's speed.
+    package func holds(_ needle: [UInt8]) -> Bool {
+        withUnsafeBytes { memmem($0.baseAddress, $0.count, needle, needle.count) != nil }
     }
 }

@@ -7,6 +7,8 @@ import Support
 /// A read that is backing off holds no slot. The pool does no I/O; its driver asks ``next(at:)`` whenever a slot is free.
 package struct RequestPool: Sendable {
     package static let maxRedirects = 5
+    /// A file is believed to be no picture once it has been none this often. Fewer times may be a login page.
+    package static let maxNotPictures = 3
     package static let firstBackoff = Duration.milliseconds(100)
     package static let maxBackoff = Duration.seconds(5)
     /// How long a single pass keeps trying a source that has never answered at all.
@@ -28,6 +30,7 @@ package struct RequestPool: Sendable {
         let queuedAt: Moment
         var firstTriedAt: Moment?
         var failures = 0
+        var notPictures = 0
         var redirects: [WebAddress] = []
     }
 
@@ -152,9 +155,11 @@ package struct RequestPool: Sendable {
             case .absent, .refused: lanes[lane].breaker.answered()
             }
             entry.failures += 1
+            if error == Sites.noPicture { entry.notPictures += 1 }
             entry.redirects = []
             guard let due = retryTime(of: entry, after: error, at: now) else {
-                let last = error == Sites.noPicture ? ReadFailure(.refused, error.reason) : error
+                let isNoPicture = entry.notPictures == min(entry.failures, Self.maxNotPictures)
+                let last = isNoPicture ? ReadFailure(.refused, error.reason) : error
                 return attempt(error.kind.rawValue, Outcome(read.resource, owner: read.owner, result: .failure(last)))
             }
             requeue(entry, as: ticket, at: due)
@@ -175,8 +180,8 @@ package struct RequestPool: Sendable {
     }
 
     private mutating func retryTime(of entry: Entry, after failure: ReadFailure, at now: Moment) -> Moment? {
-        let maxFailures =
-            entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll : failure == Sites.noPicture ? 3 : .max
+        guard entry.notPictures < Self.maxNotPictures else { return nil }
+        let maxFailures = entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll : .max
         let deadline = (entry.firstTriedAt ?? now) + patience(of: entry)
         let earliest = now + (failure.retryAfter ?? .zero)
         guard failure.kind != .refused, entry.failures < maxFailures, earliest < deadline else { return nil }

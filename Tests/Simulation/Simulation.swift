@@ -26,7 +26,7 @@ package final class Simulation {
 
     private static let tick = Duration.milliseconds(100)
     private static let storm = Duration.seconds(25)
-    private static let maxCalm = Duration.seconds(180)
+    private static let maxCalm = Duration.seconds(240)
     private static let sessionTimeout = Duration.seconds(2)
 
     private let plot: Plot

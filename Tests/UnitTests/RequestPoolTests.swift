@@ -85,6 +85,17 @@ struct RequestPoolTests {
         #expect(outcomes.count { (try? $0.result.get()) != nil } == 1000)
     }
 
+    @Test func `a login page after other failures does not pass for a file that is no picture`() throws {
+        let read = Read(.comicPicture(address("http://xkcd.test/a.png")), patience: .seconds(30))
+        var replies = [.failure(.timedOut), .failure(.timedOut), ok("<html>"), ok("GIF89a")][...]
+        #expect(
+            try run([read]) { _, _ in replies.removeFirst() }.outcomes[0].result.get()
+                == .picture(Picture("GIF89a".bytes)!))
+        let (requests, outcomes) = run([read]) { _, _ in ok("<html>") }
+        let failure = #expect(throws: ReadFailure.self) { try outcomes[0].result.get() }
+        #expect(requests.count == 3 && failure?.kind == .refused)
+    }
+
     @Test func `a search is never asked more than three times`() {
         let (requests, _) = run([Read(.search(query: "c++ \"x\""), patience: .seconds(30))]) { request, _ in
             #expect(request.url.contains("query=c%2B%2B%20%22x%22&"))

@@ -82,7 +82,7 @@ enum Settings {
         "Where to answer /healthz, /readyz and /metrics. Under serve, the reader too.")
     static let serve = Setting("serve", .address, shown: "off", for: [.run], "Also start the reader, at this address.")
     static let readOnly = Setting("read-only", .toggle, for: serving, "The reader refuses every write.")
-    static let token = Setting("token", secret, for: serving + [.health], "The reader requires this bearer token.")
+    static let token = Setting("token", secret, for: serving, "The reader requires this bearer token.")
     static let allowHost = Setting(
         "allow-host", .text("NAME"), repeatable: true, for: serving, "The reader answers under this name too.")
     static let ready = Setting("ready", .toggle, for: [.health], "Ask /readyz in place of /healthz.")

@@ -6,10 +6,9 @@ func askForHealth(_ configuration: Configuration) throws(Failure) -> ExitStatus 
     let address = configuration.listen?.local.description ?? ""
     let settings = HTTPClient.Settings(timeout: .seconds(3), userAgent: configuration.http.userAgent, onlyPeer: address)
     let url = "http://\(address)/\(configuration.asksReadiness ? "readyz" : "healthz")"
-    let headers = configuration.token.map { ["Authorization: Bearer \($0)"] } ?? []
     guard
         case .success(let response) = HTTPClient.get(
-            HTTPRequest(url: url, headers: headers, maxBodyBytes: 4096), settings: settings)
+            HTTPRequest(url: url, maxBodyBytes: 4096), settings: settings)
     else { throw Failure(.fatal, cause: "Nothing answers at \(url).", remedy: "") }
     show(String(utf8: response.body).trimmed)
     return response.status == 200 ? .done : .failed

@@ -1,0 +1,48 @@
+import Support
+
+/// Notices which documents have changed: at once through inotify, and by scanning for mounts that give no events.
+package final class FolderWatcher {
+    /// Scans take at most this share of the time, and come at most once a second.
+    private static let scanShare = 0.005
+
+    private let root: String
+    private let events = FolderEvents()
+    private var known: [DocumentKey: Files.Stamp]
+    private var nextScan = Moment.distantPast
+
+    /// - Parameters:
+    ///   - root: The output folder. It need not exist yet.
+    ///   - known: The files as the caller last saw them.
+    package init(root: String, known: [DocumentKey: Files.Stamp]) { (self.root, self.known) = (root, known) }
+
+    /// The documents that have come, changed or gone since the last call.
+    package func changes() -> [DocumentKey] {
+        let (paths, needsScan) = events.take()
+        let suspects = needsScan || .now >= nextScan ? nil : Set(paths.compactMap(DocumentKey.init(path:)))
+        let began = Moment.now
+        defer { if suspects == nil { nextScan = .now + max(.seconds(1), (.now - began) / Self.scanShare) } }
+        return (suspects ?? everyKey()).filter { key in
+            let stamp = Files.stamp(of: "\(root)/\(key.path)")
+            defer { known[key] = stamp }
+            return stamp != known[key]
+        }.sorted()
+    }
+
+    /// Blocks until there may be changes, or the signal is raised.
+    package func wait(atMost limit: Duration, unless stop: StopSignal) {
+        waitUntilReadable([events.descriptor, stop.descriptor], atMost: min(limit, nextScan - .now))
+    }
+
+    private func everyKey() -> Set<DocumentKey> {
+        // Watched before it is listed, so that nothing falls between the two.
+        for folder in [".", "hn"] + DocumentKey.folders { events.watch("\(root)/\(folder)", as: folder) }
+        return Set(DocumentKey.folders.flatMap { DocumentKey.all(in: $0, under: root) }).union(known.keys)
+    }
+}
+
+extension DocumentKey {
+    /// The documents in one of ``folders``, in no order.
+    package static func all(in folder: String, under root: String) -> [DocumentKey] {
+        Files.names(in: "\(root)/\(folder)").compactMap { DocumentKey(path: "\(folder)/\($0)") }
+    }
+}

@@ -1,0 +1,54 @@
+import HTTPServer
+import JSON
+import OutputFolder
+import Support
+import Synchronization
+
+/// The open Server-Sent Event streams.
+final class EventHub: Sendable {
+    static let maxStreams = 512
+    /// A client that has gone is noticed only when it is written to.
+    private static let keepAliveInterval = Duration.seconds(5)
+
+    private let state = Mutex<(streams: [ResponseStream], nextKeepAlive: Moment)>(([], .distantPast))
+
+    /// Nil if there are too many.
+    func open() -> ResponseStream? {
+        state.withLock { state in
+            state.streams.removeAll(where: \.isClosed)
+            guard state.streams.count < Self.maxStreams else { return nil }
+            let stream = ResponseStream()
+            stream.send("retry: 2000\n\n".bytes)
+            state.streams.append(stream)
+            return stream
+        }
+    }
+
+    /// - Parameters:
+    ///   - key: The document that has changed.
+    ///   - revision: Nil if it has gone.
+    func announce(_ key: DocumentKey, revision: Int?) {
+        let name = key.description.split(separator: "/").last.map(String.init)
+        let id: JSONValue =
+            if case .thread(let id) = key { JSONValue(id) } else if case .comic(let id) = key { JSONValue(id) } else {
+                JSONValue(name)
+            }
+        let event = JSONValue.fields([
+            "kind": .string(key.kind), "id": id, "path": .string(key.path), "revision": JSONValue(revision),
+        ])
+        send("data: \(event.jsonText)\n\n")
+    }
+
+    func keepAlive() {
+        let isDue = state.withLock { state in
+            guard .now >= state.nextKeepAlive else { return false }
+            state.nextKeepAlive = .now + Self.keepAliveInterval
+            return true
+        }
+        if isDue { send(":\n\n") }
+    }
+
+    private func send(_ text: String) {
+        for stream in state.withLock({ $0.streams }) { stream.send(text.bytes) }
+    }
+}

@@ -1,0 +1,124 @@
+// Building and updating the page. Upstream's text only ever becomes text nodes and checked links.
+
+/** Makes an element. Strings among the children become text, and null or false is left out. */
+function el(tag, attributes = {}, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const node = document.createElement(name);
+  if (classes.length) node.className = classes.join(" ");
+  for (const [key, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(key, value);
+    else if (value !== null && value !== undefined && value !== false) node.setAttribute(key, value === true ? "" : value);
+  }
+  node.append(...present(children));
+  return node;
+}
+
+const present = (children) => children.flat().filter((child) => child !== null && child !== undefined && child !== false);
+const byID = (id) => document.getElementById(id);
+const isWebURL = (url) => typeof url === "string" && /^https?:\/\//i.test(url);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const hashFor = (...parts) => "#/" + parts.map(encodeURIComponent).join("/");
+const mediaURL = (path) => "/media/" + String(path).split("/").map(encodeURIComponent).join("/");
+
+/** A link to another site, or only its label if the target is not http or https. */
+function outLink(url, ...label) {
+  return isWebURL(url) ? el("a", { href: url, rel: "noopener noreferrer nofollow" }, ...label) : el("span", {}, ...label);
+}
+
+function siteOf(url) {
+  try {
+    return isWebURL(url) ? new URL(url).hostname.replace(/^www\./, "") : null;
+  } catch {
+    return null;
+  }
+}
+
+const SAFE_TAGS = new Set(["p", "i", "pre", "code", "br", "blockquote"]);
+const inert = document.createElement("template");
+
+/** A document's `html` is safe already. It is rebuilt even so, because anyone may have edited the file. */
+function prose(html) {
+  const copy = (node) => {
+    if (node.nodeType === Node.TEXT_NODE) return [node.data];
+    const children = [...node.childNodes].flatMap(copy);
+    if (node.localName === "a") return [outLink(node.getAttribute("href"), children)];
+    return SAFE_TAGS.has(node.localName) ? [el(node.localName, {}, children)] : children;
+  };
+  inert.innerHTML = html ?? "";
+  return el("div.prose", {}, copy(inert.content));
+}
+
+function ago(time) {
+  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
+  const units = [[31557600, "year"], [2629800, "month"], [86400, "day"], [3600, "hour"], [60, "minute"]];
+  const unit = units.find(([size]) => seconds >= size);
+  return unit ? `${counted(Math.floor(seconds / unit[0]), unit[1])} ago` : "just now";
+}
+
+const age = (time) => (time ? el("time", { datetime: time, title: time }, ago(time)) : null);
+
+/** A line of small facts. */
+const meta = (...facts) => el("div.meta", {}, present(facts).map((fact) => el("span", {}, fact)));
+
+/** A loading, empty or error state. */
+const stateBox = (message, ...more) => el("div.state", { role: "status" }, el("p", {}, message), ...more);
+const errorBox = (error, retry) => stateBox(error.message, el("button", { click: retry }, "Retry"));
+
+/** Makes the container's children match `items`, touching only the rows that differ. */
+function reconcile(container, items, keyOf, render) {
+  const old = new Map([...container.children].map((row) => [row.dataset.key, row]));
+  const focused = document.activeElement?.closest("[data-key]");
+  const rows = items.map((item) => {
+    const [key, version] = [String(keyOf(item)), JSON.stringify(item)];
+    if (old.get(key)?.version === version) return old.get(key);
+    const row = Object.assign(render(item), { version, tabIndex: -1 });
+    row.dataset.key = key;
+    return row;
+  });
+  const kept = new Set(rows);
+  for (const row of [...container.children]) if (!kept.has(row)) row.remove();
+  let cursor = container.firstElementChild;
+  for (const row of rows) {
+    if (row === cursor) cursor = cursor.nextElementSibling;
+    else container.insertBefore(row, cursor);
+  }
+  if (focused && document.activeElement === document.body) {
+    rows.find((row) => row.dataset.key === focused.dataset.key)?.focus({ preventScroll: true });
+  }
+}
+
+/** The rows of the container that are on the screen, with how far down each is. */
+function visibleRows(container) {
+  const visible = [];
+  for (const row of container.children) {
+    if (row.hidden) continue;
+    const { top, bottom } = row.getBoundingClientRect();
+    if (top > innerHeight) break;
+    if (bottom > 100) visible.push({ row, top });
+  }
+  return visible;
+}
+
+/** Makes a change, then scrolls by as much as most of the visible rows have moved. */
+function keepingPlace(container, change) {
+  const before = container.isConnected && scrollY > 0 ? visibleRows(container) : [];
+  change();
+  if (!before.length) return;
+  const rows = new Map([...container.children].map((row) => [row.dataset.key, row]));
+  const shifts = before.filter(({ row }) => rows.has(row.dataset.key)).slice(0, 5)
+    .map(({ row, top }) => rows.get(row.dataset.key).getBoundingClientRect().top - top).sort((a, b) => a - b);
+  if (shifts.length) scrollBy(0, shifts[(shifts.length - 1) >> 1]);
+}
+
+let toastTimer;
+let pendingUndo = null;
+
+function toast(message, undo = null) {
+  const box = byID("toast");
+  const dismiss = () => ([box.hidden, pendingUndo] = [true, null]);
+  pendingUndo = undo && (() => { dismiss(); undo(); });
+  box.replaceChildren(...present([el("span", {}, message), undo && el("button", { click: pendingUndo }, "Undo")]));
+  box.hidden = false;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(dismiss, undo ? 10000 : 4000);
+}

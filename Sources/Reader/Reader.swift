@@ -1,0 +1,59 @@
+import HTTPServer
+import Service
+import Support
+
+package struct ReaderSettings: Sendable {
+    /// What became of a request for something that is not held.
+    package enum Answer: Sendable {
+        case accepted, malformed, noBroker, brokerAway
+    }
+
+    package var out: String
+    package var state: String
+    package var isReadOnly = false
+    package var token: String?
+    package var allowedHosts: [String] = []
+    /// Passes a request on to the pipeline. It may block briefly.
+    package var ask: @Sendable (String) -> Answer = { _ in .noBroker }
+
+    package init(out: String, state: String) { (self.out, self.state) = (out, state) }
+}
+
+/// The web page and the JSON API. It reads only the output folder, so it works while upstream and Kafka are down.
+package struct Reader: Sendable {
+    static let maxConnections = 1024
+    static let threads = 4
+
+    private let settings: ReaderSettings
+    private let monitor: Monitor
+    private let reporter: Reporter
+
+    package init(settings: ReaderSettings, monitor: Monitor) {
+        (self.settings, self.monitor) = (settings, monitor)
+        reporter = monitor.reporter(for: "reader")
+    }
+
+    package func run(at address: ListenAddress, until stop: StopSignal) async throws {
+        try await onOwnThread(named: "reader") {
+            let router = try makeRouter()
+            let server = HTTPServer(handler: router.respond)
+            defer { server.stop() }
+            var limits = HTTPServer.Settings()
+            (limits.threads, limits.maxConnections, limits.idleTimeout) = (
+                Self.threads, Self.maxConnections, .seconds(30)
+            )
+            let bound = try server.start(at: address, settings: limits)
+            reporter.log(.info, "Reading \(settings.out) at http://\(bound.local)")
+            router.indexer.run(until: stop)
+        }
+    }
+
+    func makeRouter() throws -> Router {
+        let (library, events) = (Library(root: settings.out), EventHub())
+        let indexer = Indexer(library: library, folder: settings.state, events: events, reporter: reporter)
+        return Router(
+            settings: settings, library: library, marks: try Marks(folder: settings.state), indexer: indexer,
+            events: events,
+            monitor: monitor)
+    }
+}

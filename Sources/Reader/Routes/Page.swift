@@ -1,0 +1,25 @@
+import HTTPServer
+import Support
+
+/// The web page, as one response. It holds no data, so it can also be the body of a 401 and ask for the token.
+enum Page {
+    private static let scripts = [
+        PackageResources.dom_js, PackageResources.api_js, PackageResources.rows_js, PackageResources.lists_js,
+        PackageResources.thread_js, PackageResources.comics_js, PackageResources.keys_js, PackageResources.app_js,
+    ]
+
+    static func response(status: Int) -> Response {
+        // Only what bears this may run, so text that somehow became markup still could not.
+        let nonce = Digest(high: .random(in: 0 ... .max), low: .random(in: 0 ... .max)).description
+        let style = "<style nonce=\"\(nonce)\">\n".bytes + PackageResources.style_css + "</style>".bytes
+        let script = "<script type=\"module\" nonce=\"\(nonce)\">\n".bytes + scripts.joined() + "</script>".bytes
+        let html = PackageResources.index_html.replacing("<!-- style -->".bytes, with: style).replacing(
+            "<!-- script -->".bytes, with: script)
+        var response = Response(status: status, type: "text/html; charset=utf-8", body: .bytes(html))
+        response.headers["Content-Security-Policy"] = """
+            default-src 'none'; script-src 'nonce-\(nonce)'; style-src 'nonce-\(nonce)'; img-src 'self' data:; \
+            connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'
+            """
+        return response
+    }
+}

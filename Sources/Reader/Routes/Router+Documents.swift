@@ -1,0 +1,118 @@
+import HTTPServer
+import JSON
+import OutputFolder
+import Support
+import ThreadmillDocuments
+
+extension Router {
+    func sources() -> JSONValue {
+        let statuses = library.status["sources"].elements ?? []
+        func describe(_ key: DocumentKey) -> JSONValue? {
+            guard let document = library.json(key), let field = key.listing?.field else { return nil }
+            let status =
+                statuses.first { $0["name"].string == (key == .comicIndex ? "xkcd" : key.description) } ?? .null
+            let age = status["answered_at"].string.flatMap(Timestamp.init).map {
+                max(0, Moment.now.unixSeconds - $0.unixSeconds)
+            }
+            let name = key == .comicIndex ? "xkcd" : key.description.split(separator: "/").last.map(String.init)
+            return .fields([
+                "name": JSONValue(name), "title": JSONValue(document["query"].string ?? name),
+                "total": JSONValue(document[field].elements?.count),
+                "updated_at": document["updated_at"], "answered_at": status["answered_at"],
+                "age_seconds": JSONValue(age),
+                "interval_seconds": status["interval_seconds"], "problem": status["problem"],
+            ])
+        }
+        func all(in folder: String) -> JSONValue { .array(library.keys(in: folder).compactMap(describe)) }
+        return .fields([
+            "lists": all(in: "hn/lists"), "searches": all(in: "hn/searches"), "feeds": all(in: "feeds"),
+            "comics": describe(.comicIndex) ?? .null, "indexing": .bool(indexer.isIndexing),
+            "demo": .bool(library.isDemo),
+            "read_only": .bool(settings.isReadOnly),
+        ])
+    }
+
+    func page(of key: DocumentKey, _ request: Request) throws -> Response {
+        let window = try Window(request)
+        guard let (field, kind) = key.listing,
+            var entries = library.json(key)?[field].elements ?? (key == .comicIndex ? [] : nil)
+        else { throw Refusal.absent(key.kind) }
+        func name(_ entry: JSONValue) -> EntryKey { EntryKey(kind: kind, id: entry["id"].scalarText ?? "") }
+        let view = try MarkedView(marks, request)
+        if view.leavesAnyOut { entries = entries.filter { view.shows(name($0)) } }
+        if request.isOn("reverse") { entries.reverse() }
+        let items = window.of(entries).map { entry in
+            // The index has no pictures, and a page of comics is no use without them.
+            let picture = key == .comicIndex ? entry["id"].int.flatMap { library.json(.comic($0)) }?["image"] : nil
+            return view.marking(picture.map { entry.setting("image", to: $0) } ?? entry, name(entry))
+        }
+        return .page(total: entries.count, items: items)
+    }
+
+    func thread(_ id: String) throws -> Response {
+        guard let number = Int(id), let document = try? library.load(.thread(number)) else {
+            throw Refusal.absent("thread")
+        }
+        return .json(document.bytes)
+    }
+
+    func comic(_ id: String) throws -> Response {
+        guard let number = Int(id), let document = library.json(.comic(number)) else { throw Refusal.absent("comic") }
+        let held = library.json(.comicIndex)?["comics"].elements?.compactMap(\.["id"].int) ?? []
+        let (previous, next) = (held.last { $0 < number }, held.first { $0 > number })
+        return .json(document.setting("previous", to: JSONValue(previous)).setting("next", to: JSONValue(next)))
+    }
+
+    func feedEntry(_ key: EntryKey?) throws -> Response {
+        guard let entry = key.flatMap(library.entry) else { throw Refusal.absent("entry") }
+        return .json(entry)
+    }
+
+    func search(_ request: Request) throws -> Response {
+        let (text, window, view) = (request.query["q"] ?? "", try Window(request), try MarkedView(marks, request))
+        let (kind, scope) = (request.query["kind"] ?? "", request.query["in"] ?? "")
+        guard text.utf8.count <= Query.maxBytes else { throw Refusal(400, "q is longer than \(Query.maxBytes) bytes.") }
+        guard ["", "title", "all"].contains(scope) else { throw Refusal(400, "in must be title or all.") }
+        guard kind.isEmpty || kind == "feed" || EntryKey(checking: kind, id: "1") != nil else {
+            throw Refusal(400, "kind must be thread, comic, hit, feed or feed:NAME.")
+        }
+        let query = Query(text)
+        let response = try indexer.search { index in
+            let numbered = try Int(text.trimmed.removingPrefix("#") ?? text.trimmed).flatMap(index.comic(numbered:))
+            var seen = Set<EntryKey>()
+            let matches = try ([numbered].compactMap { $0 } + index.matches(for: query, titlesOnly: scope == "title"))
+                .filter { match in
+                    let isWanted =
+                        kind.isEmpty || match.key.kind == kind || (kind == "feed" && match.key.kind.hasPrefix("feed:"))
+                    // A hit can be in several searches, and a comic can match its own number.
+                    return isWanted && view.shows(match.key)
+                        && (match.key.kind == "thread" || seen.insert(match.key).inserted)
+                }
+            return Response.page(
+                total: matches.count,
+                items: try window.of(matches).map { view.marking(try index.describe($0, for: query), $0.key) })
+        }
+        guard let response else { throw Refusal(503, "The search index is not open yet. Try again shortly.") }
+        return response
+    }
+}
+
+/// The user's marks, as they bear on one request.
+private struct MarkedView {
+    private let favourites: Set<EntryKey>
+    private let hidden: Set<EntryKey>
+    private let isFavouritesOnly: Bool
+
+    init(_ marks: Marks, _ request: Request) throws {
+        (favourites, hidden, isFavouritesOnly) = (
+            try marks.keys(.favourites), try marks.keys(.hidden), request.isOn("favourites")
+        )
+    }
+
+    var leavesAnyOut: Bool { isFavouritesOnly || !hidden.isEmpty }
+
+    func shows(_ key: EntryKey) -> Bool { !hidden.contains(key) && (!isFavouritesOnly || favourites.contains(key)) }
+    func marking(_ item: JSONValue, _ key: EntryKey) -> JSONValue {
+        item.setting("favourite", to: .bool(favourites.contains(key)))
+    }
+}

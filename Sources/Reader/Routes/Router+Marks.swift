@@ -1,0 +1,63 @@
+import HTTPServer
+import JSON
+
+extension Router {
+    /// From `/api/…/KIND/ID`.
+    func key(in request: Request) throws(Refusal) -> EntryKey {
+        guard let key = EntryKey(checking: request.path[2], id: request.path[3]) else {
+            throw Refusal(400, "KIND must be thread, comic, hit or feed:NAME, and all but a feed's ID is a number.")
+        }
+        return key
+    }
+
+    func mark(_ sort: Marks.Sort, _ request: Request) throws -> Response {
+        let key = try key(in: request)
+        switch request.method {
+        case "PUT": try add(key, to: sort)
+        case "DELETE": try marks.remove(key, from: sort)
+        default: throw Refusal(405, "This route takes PUT and DELETE.")
+        }
+        return try marks(on: key)
+    }
+
+    func marks(on key: EntryKey) throws -> Response {
+        .json(
+            .fields([
+                "kind": .string(key.kind), "id": key.jsonID,
+                "favourite": .bool(try marks.keys(.favourites).contains(key)),
+                "hidden": .bool(try marks.keys(.hidden).contains(key)),
+            ]))
+    }
+
+    func copy(of key: EntryKey) throws -> Response {
+        guard let bytes = try marks.copy(of: key) else { throw Refusal.absent("favourite") }
+        return .json(bytes)
+    }
+
+    func page(of sort: Marks.Sort, _ request: Request) throws -> Response {
+        let favourites = try marks.keys(.favourites)
+        let items = try marks.page(of: sort, window: Window(request), isBrief: request.isOn("brief")).map {
+            key, title, entry in
+            let item = JSONValue.fields([
+                "kind": .string(key.kind), "id": key.jsonID, "title": JSONValue(title),
+                "favourite": .bool(favourites.contains(key)),
+            ])
+            return entry.map { item.setting("entry", to: $0) } ?? item
+        }
+        return .page(total: try marks.keys(sort).count, items: items)
+    }
+
+    private func add(_ key: EntryKey, to sort: Marks.Sort) throws {
+        let (entry, marked) = (library.entry(key), try marks.keys(sort))
+        guard marked.contains(key) || marked.count < Marks.maxCount else {
+            throw Refusal(409, "There are \(Marks.maxCount) of these already. Remove some first.")
+        }
+        switch (sort, entry) {
+        case (.hidden, _): try marks.hide(key, title: entry?["title"].string)
+        case (.favourites, let entry?):
+            try marks.keep(key, entry: entry, picture: entry["image"].string.flatMap(library.picture))
+        // A copy that has outlasted its source stays as it is.
+        case (.favourites, nil): guard marked.contains(key) else { throw Refusal.absent("entry to keep") }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+import HTTPServer
+import JSON
+import OutputFolder
+import Service
+import Support
+
+/// From a request to its response.
+struct Router: Sendable {
+    let settings: ReaderSettings
+    let library: Library
+    let marks: Marks
+    let indexer: Indexer
+    let events: EventHub
+    let monitor: Monitor
+
+    private static let standingHeaders = [
+        "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'", "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store",
+    ]
+
+    func respond(to request: Request) -> Response {
+        var response: Response
+        do { response = try admit(request) } catch let refusal as Refusal {
+            response =
+                refusal.status == 401 && request.path.isEmpty && !request.isWrite
+                ? Page.response(status: 401) : refusal.response
+            if refusal.status == 401 { response.headers["WWW-Authenticate"] = "Bearer" }
+        } catch {
+            monitor.log.write(.error, "reader", "A request failed: \(error).")
+            response = Refusal(500, "The reader cannot use its state folder. Its log has the cause.").response
+        }
+        response.headers.merge(Self.standingHeaders) { own, _ in own }
+        return response
+    }
+
+    private func admit(_ request: Request) throws -> Response {
+        let gate = Gate(settings: settings)
+        try gate.checkPlace(of: request)
+        // An orchestrator's probes have no token, and learn nothing but a yes or a no.
+        if request.isWrite || (request.path != ["healthz"] && request.path != ["readyz"]) {
+            try gate.checkRights(of: request)
+        }
+        if request.path.count == 4, request.path[0] == "api", let sort = Marks.Sort(rawValue: request.path[1]),
+            request.isWrite
+        {
+            return try mark(sort, request)
+        }
+        if request.path.count == 3, request.path.starts(with: ["api", "requests"]) { return try ask(request) }
+        guard !request.isWrite else { throw Refusal(405, "This route takes no \(request.method.abridged(to: 10)).") }
+        switch request.path.first {
+        case nil: return Page.response(status: 200)
+        case "media": return try picture(at: request.path.dropFirst().joined(separator: "/"))
+        case "api": return try read(Array(request.path.dropFirst()), request, gate: gate)
+        default:
+            guard let response = monitor.respond(to: request) else { throw Refusal.absent("route") }
+            return response
+        }
+    }
+
+    private func read(_ path: [String], _ request: Request, gate: Gate) throws -> Response {
+        switch (path.first, path.count) {
+        case ("sources", 1): return .json(sources())
+        case ("lists", 2): return try page(of: .list(path[1]), request)
+        case ("searches", 2): return try page(of: .search(path[1]), request)
+        case ("feeds", 2): return try page(of: .feed(path[1]), request)
+        case ("comics", 1): return try page(of: .comicIndex, request)
+        case ("threads", 2): return try thread(path[1])
+        case ("comics", 2): return try comic(path[1])
+        case ("feeds", 3): return try feedEntry(EntryKey(checking: "feed:\(path[1])", id: path[2]))
+        case ("search", 1): return try search(request)
+        case ("favourites", 1): return try page(of: .favourites, request)
+        case ("hidden", 1): return try page(of: .hidden, request)
+        case ("favourites", 3): return try copy(of: key(in: request))
+        case ("marks", 3): return try marks(on: key(in: request))
+        case ("events", 1):
+            guard request.method == "GET" else { throw Refusal(405, "This route takes GET.") }
+            guard let stream = events.open() else {
+                throw Refusal(503, "There are \(EventHub.maxStreams) event streams open already.")
+            }
+            return Response(type: "text/event-stream", body: .stream(stream))
+        case ("session", 1):
+            var response = Response.json(.fields([:]))
+            response.headers["Set-Cookie"] = gate.cookie
+            return response
+        default: throw Refusal.absent("route")
+        }
+    }
+
+    private func picture(at path: String) throws -> Response {
+        guard let bytes = try library.picture(at: path) ?? marks.picture(at: path),
+            let format = PictureFormat(of: bytes)
+        else { throw Refusal.absent("picture") }
+        var response = Response(type: format.mediaType, body: .bytes(bytes))
+        response.headers["Cache-Control"] = "private, max-age=3600"
+        return response
+    }
+
+    private func ask(_ request: Request) throws -> Response {
+        guard request.method == "POST" else { throw Refusal(405, "This route takes POST.") }
+        switch settings.ask(request.path[2]) {
+        case .accepted: return .json(.fields(["requested": .string(request.path[2])]), status: 202)
+        case .malformed: throw Refusal(400, "Ask for a story's ID, hn:ID or xkcd:NUMBER.")
+        case .noBroker: throw Refusal(503, "The reader has no broker to ask. Give it one with --brokers.")
+        case .brokerAway: throw Refusal(503, "The broker did not take the request. Try again shortly.")
+        }
+    }
+}

@@ -1,0 +1,86 @@
+import Support
+
+/// Splits text into the words that are searched: in lower case, without accents, and with nothing that FTS5 could
+/// read as syntax. Documents and queries both pass through here, so the two always agree.
+enum Words {
+    /// The words, each after one space. `" " + prefix` therefore occurs exactly where a word starts with it.
+    static func folded(_ text: String) -> [UInt8] {
+        enum Place { case between, inWord, inSuffix }
+        var (bytes, place): ([UInt8], Place) = ([], .between)
+        bytes.reserveCapacity(text.utf8.count + 1)
+        for scalar in text.unicodeScalars {
+            if scalar.isASCII {
+                let byte = UInt8(ascii: scalar)
+                if byte.isASCIILetter || byte.isASCIIDigit {
+                    if place != .inWord { bytes.append(0x20) }
+                    bytes.append(byte | 0x20)
+                    place = .inWord
+                } else if place != .between, scalar == "+" || scalar == "#" {
+                    bytes.append(byte)  // As in C++ and F#.
+                    place = .inSuffix
+                } else {
+                    place = .between
+                }
+            } else if scalar.properties.isAlphabetic || scalar.properties.numericType != nil {
+                // Chinese and Japanese have no spaces, so each of their characters is a word.
+                let standsAlone = scalar.properties.isIdeographic || (0x3040...0x30FF).contains(scalar.value)
+                if standsAlone || place != .inWord { bytes.append(0x20) }
+                bytes += withoutAccents[scalar].map { [$0] } ?? scalar.properties.lowercaseMapping.bytes
+                place = standsAlone ? .between : .inWord
+            } else if scalar.properties.generalCategory != .nonspacingMark {
+                place = .between
+            }
+        }
+        return bytes
+    }
+
+    static func list(_ folded: [UInt8]) -> [String] {
+        folded.split(separator: 0x20).map { String(decoding: $0, as: UTF8.self) }
+    }
+
+    /// From Unicode's own names, such as LATIN SMALL LETTER O WITH STROKE.
+    private static let withoutAccents: [Unicode.Scalar: UInt8] = {
+        let scalars = [0xC0...0x24F, 0x1E00...0x1EFF].joined().compactMap { Unicode.Scalar(UInt32($0)) }
+        let pairs = scalars.compactMap { scalar -> (Unicode.Scalar, UInt8)? in
+            let name = scalar.properties.name?.split(separator: " ") ?? []
+            guard name.count > 4, name[4] == "WITH", name[3].count == 1, let letter = name[3].utf8.first else {
+                return nil
+            }
+            return (scalar, letter | 0x20)
+        }
+        return Dictionary(uniqueKeysWithValues: pairs)
+    }()
+}
+
+/// What someone typed into the search box.
+struct Query {
+    static let maxBytes = 512
+    static let maxWords = 8
+
+    /// The longest first, since that is likeliest to be rare.
+    let words: [String]
+
+    init(_ text: String) {
+        words = Words.list(Words.folded(text)).withoutRepeats().prefix(Self.maxWords).sorted {
+            $0.utf8.count > $1.utf8.count
+        }
+    }
+
+    /// For FTS5: every word, as a quoted prefix.
+    func expression(titlesOnly: Bool) -> String {
+        let all = words.map { "\"\($0)\"*" }.joined(separator: " ")
+        return titlesOnly ? "title : (\(all))" : all
+    }
+
+    /// How many of the words are in this folded text.
+    func matches(in folded: ArraySlice<UInt8>) -> Int { words.count { folded.holds((" " + $0).bytes) } }
+
+    /// A line's worth of the text, from a little before its first match.
+    func snippet(of text: String) -> String {
+        let pieces = text.unicodeScalars.prefix(20_000).split { $0 == " " || $0 == "\n" || $0 == "\t" }
+        let first = pieces.firstIndex { matches(in: Words.folded(String($0))[...]) > 0 } ?? 0
+        let start = max(0, first - 8)
+        return (start > 0 ? "…" : "")
+            + pieces[start...].prefix(60).map(String.init).joined(separator: " ").abridged(to: 220)
+    }
+}
