@@ -13,8 +13,8 @@ package protocol Machine: Sendable {
     /// When it next needs ``Event/tick``, if nothing happens before.
     var nextWake: Moment { get }
     var isFinished: Bool { get }
-    /// Requests that it has had answered, and a guess at how many more it will make. Nil if it does not count them.
-    var reads: (done: Int, left: Int)? { get }
+    /// For the progress bar: a guess at how many more reads it will make. Nil if its reads are not the bar's.
+    var readsLeft: Int? { get }
 }
 
 package enum Event: Sendable {

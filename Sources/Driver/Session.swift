@@ -154,7 +154,9 @@ final class Session {
             let attempt = pool.finish(ticket, with: result, at: now)
             reporter.metrics.add(1, to: .requests, attempt.source.description, attempt.verdict)
             reporter.metrics.observe(attempt.duration.inSeconds, in: .requestDuration, attempt.source.description)
-            if let outcome = attempt.outcome { try send(.outcome(outcome), at: now) }
+            guard let outcome = attempt.outcome else { continue }
+            if driver.group == .fetchers { context.tally?.countRead() }
+            try send(.outcome(outcome), at: now)
         }
         return isWoken
     }
@@ -204,7 +206,7 @@ final class Session {
         uncommitted = [:]
         // Polling also tells the group that this member is alive.
         doorbell.ring()
-        if let (done, left) = machine.reads { context.tally?.setReads(done: done, left: left) }
+        if let left = machine.readsLeft { context.tally?.setReadsLeft(left) }
         let lag = positions.reduce(0) { $0 + max(0, (consumer.knownEnd(of: $1.key) ?? 0) - $1.value) }
         reporter.metrics.set(.lag, reporter.worker, to: Double(lag))
         reporter.metrics.set(.heldPartitions, reporter.worker, to: Double(held.count))

@@ -50,7 +50,6 @@ package struct Fetcher: Machine {
     private var assigned = Set<TopicPartition>()
     private var paused = Set<TopicPartition>()
     private var lastNumber = 0
-    private var readsDone = 0
     private var mayBegin = false
     private var isStopping = false
     private var actions: [Action] = []
@@ -64,11 +63,8 @@ package struct Fetcher: Machine {
     package var nextWake: Moment { .distantFuture }
     package var isFinished: Bool { isStopping && work.isEmpty && deadLetters.isEmpty }
 
-    package var reads: (done: Int, left: Int)? {
-        (
-            readsDone,
-            work.values.reduce(0) { $0 + ($1.reading?.readsLeft ?? 0) } + waiting.values.reduce(0) { $0 + $1.count }
-        )
+    package var readsLeft: Int? {
+        work.values.reduce(0) { $0 + ($1.reading?.readsLeft ?? 0) } + waiting.values.reduce(0) { $0 + $1.count }
     }
 
     package mutating func handle(_ event: Event, at now: Moment) -> [Action] {
@@ -78,7 +74,6 @@ package struct Fetcher: Machine {
         case .record(let record): if !isStopping { receive(record) }
         case .caughtUp: break
         case .outcome(let outcome):
-            readsDone += 1
             if let step = work[outcome.owner]?.reading?.absorb(outcome, at: now) { follow(step, of: outcome.owner) }
         case .delivered(let token): settle(token)
         case .rejected(let token):

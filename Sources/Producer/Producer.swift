@@ -54,7 +54,7 @@ package struct Producer: Machine {
         unread = Set(topics.all(.requests) + [TopicPartition(topics[.control], 0)])
     }
 
-    package var reads: (done: Int, left: Int)? { nil }
+    package var readsLeft: Int? { nil }
     package var isFinished: Bool {
         (isStopping || (hasIssuedAll && settings.mode == .onceAlone)) && dispatch.undelivered == 0
     }

@@ -82,9 +82,8 @@ package final class Tally: Sendable {
         }
     }
 
-    package func setReads(done: Int, left: Int) {
-        update { ($0.totals.readsDone, $0.totals.readsLeft) = (done, left) }
-    }
+    package func countRead() { state.withLock { $0.totals.readsDone += 1 } }
+    package func setReadsLeft(_ count: Int) { state.withLock { $0.totals.readsLeft = count } }
 
     private func update(_ change: (inout State) -> Void) {
         let isSettled = state.withLock { state in

@@ -8,7 +8,7 @@ import Support
 package struct RequestPool: Sendable {
     package static let maxRedirects = 5
     /// A file is believed to be no picture once it has been none this often. Fewer times may be a login page.
-    package static let maxNotPictures = 3
+    package static let maxNotPictures = 6
     package static let firstBackoff = Duration.milliseconds(100)
     package static let maxBackoff = Duration.seconds(5)
     /// How long a single pass keeps trying a source that has never answered at all.

@@ -37,7 +37,7 @@ struct Audit {
         let listed = document(.list("top"))["stories"].elements?.map { [$0["id"].int, $0["score"].int] }
         guard listed == world.top.map({ [$0, world.items[$0]?.score] }) else { return "the list is wrong" }
         guard document(.comicIndex)["comics"].elements?.count == world.comics, materializer.exists("xkcd/images/1.png")
-        else { return "a comic is absent" }
+        else { return "a comic or its picture is absent: \(document(.comic(1)).jsonText.abridged(to: 400))" }
         return differenceBetweenTopicsAndFiles()
     }
 

@@ -93,7 +93,7 @@ struct RequestPoolTests {
                 == .picture(Picture("GIF89a".bytes)!))
         let (requests, outcomes) = run([read]) { _, _ in ok("<html>") }
         let failure = #expect(throws: ReadFailure.self) { try outcomes[0].result.get() }
-        #expect(requests.count == 3 && failure?.kind == .refused)
+        #expect(requests.count == RequestPool.maxNotPictures && failure?.kind == .refused)
     }
 
     @Test func `a search is never asked more than three times`() {

@@ -33,19 +33,20 @@ function siteOf(url) {
   }
 }
 
-const SAFE_TAGS = new Set(["p", "i", "pre", "code", "br", "blockquote"]);
-const inert = document.createElement("template");
+const TAG = /(<\/?(?:p|i|pre|code|br|blockquote)>|<a href="[^"<>]*"[^<>]*>|<\/a>)/;
+const unescaped = (text) => text.replace(/&(lt|gt|quot|amp);/g, (_, name) => ({ lt: "<", gt: ">", quot: '"', amp: "&" })[name]);
 
-/** A document's `html` is safe already. It is rebuilt even so, because anyone may have edited the file. */
+/** Builds a document's `html` from the few tags that it may hold. The browser never parses it, so all else is text. */
 function prose(html) {
-  const copy = (node) => {
-    if (node.nodeType === Node.TEXT_NODE) return [node.data];
-    const children = [...node.childNodes].flatMap(copy);
-    if (node.localName === "a") return [outLink(node.getAttribute("href"), children)];
-    return SAFE_TAGS.has(node.localName) ? [el(node.localName, {}, children)] : children;
-  };
-  inert.innerHTML = html ?? "";
-  return el("div.prose", {}, copy(inert.content));
+  const open = [el("div.prose")];
+  String(html ?? "").split(TAG).forEach((piece, index) => {
+    if (index % 2 === 0) return piece && open.at(-1).append(unescaped(piece));
+    if (piece[1] === "/") return open.length > 1 && open.pop();
+    const node = piece[1] === "a" ? outLink(unescaped(piece.split('"')[1])) : el(piece.slice(1, -1));
+    open.at(-1).append(node);
+    if (piece !== "<br>") open.push(node);
+  });
+  return open[0];
 }
 
 function ago(time) {

@@ -31,7 +31,7 @@ const points = (story) => (typeof story.score === "number" ? counted(story.score
 function storyTitle(tag, story, home) {
   const site = siteOf(story.url);
   const title = site ? outLink(story.url, titleOf(story)) : home ? el("a", { href: home }, titleOf(story)) : titleOf(story);
-  return el(tag, {}, title, site && el("span.site", {}, site));
+  return el(tag, {}, el("span.title", {}, title), " ", site && el("span.site", {}, site));
 }
 
 function fieldList(fields) {

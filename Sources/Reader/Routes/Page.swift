@@ -18,7 +18,8 @@ enum Page {
         var response = Response(status: status, type: "text/html; charset=utf-8", body: .bytes(html))
         response.headers["Content-Security-Policy"] = """
             default-src 'none'; script-src 'nonce-\(nonce)'; style-src 'nonce-\(nonce)'; img-src 'self' data:; \
-            connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'
+            connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+            require-trusted-types-for 'script'
             """
         return response
     }

@@ -111,12 +111,12 @@ final class Index {
         return try body()
     }
 
-    /// Those that match by title come first; within each group, the newest.
+    /// Those that match by title come first; within each group, the newest. Hits only repeat threads, so go last.
     func matches(for query: Query, titlesOnly: Bool) throws -> [Match] {
         guard !query.words.isEmpty else { return [] }
         let sql = """
             SELECT slot, kind, id FROM words JOIN entries ON slot = words.rowid WHERE words MATCH ?1
-            ORDER BY slot IN (SELECT rowid FROM words WHERE words MATCH ?2) DESC, time DESC, id
+            ORDER BY slot IN (SELECT rowid FROM words WHERE words MATCH ?2) DESC, kind = 'hit', time DESC, id
             """
         return try database.rows(
             sql, query.expression(titlesOnly: titlesOnly), query.expression(titlesOnly: true), read: Self.match)

@@ -1,0 +1,82 @@
+PREFIX ?= /usr/local
+SWIFT_FLAGS ?=
+RELEASE = swift build -c release --static-swift-stdlib $(SWIFT_FLAGS)
+BINARY = .build/release/threadmill
+LAB = .build/release/threadmill-lab
+VENV = .build/venv
+PYTHON_SOURCES = examples Sources/Markup/generate_entities.py
+SEEDS ?= 600
+
+.PHONY: demo run build test test-all lint format bench simulate fuzz soak install package libraries lab tools clean
+
+demo: build
+	$(BINARY) run --once --demo
+	@deploy/show-output.sh $(BINARY) out-demo
+
+# Status 3 means that something could not be read, which the files say.
+run: build
+	$(BINARY) run --once || [ $$? -eq 3 ]
+	@deploy/show-output.sh $(BINARY) out
+
+build: libraries
+	$(RELEASE) --product threadmill
+
+test: libraries
+	swift test $(SWIFT_FLAGS)
+
+test-all: test simulate fuzz tools
+	PATH="$(CURDIR)/.build/compose/bin:$$PATH" $(VENV)/bin/pytest -q Tests/Integration
+
+lint: $(VENV)/ready
+	@deploy/install-packages.sh shellcheck
+	swift format lint --strict --recursive Package.swift Sources Tests
+	shellcheck .ci/run deploy/*.sh
+	$(VENV)/bin/ruff check $(PYTHON_SOURCES) Tests/Integration
+	$(VENV)/bin/ruff format --check $(PYTHON_SOURCES) Tests/Integration
+	$(VENV)/bin/mypy --strict $(PYTHON_SOURCES)
+
+format: $(VENV)/ready
+	swift format --in-place --recursive Package.swift Sources Tests
+	$(VENV)/bin/ruff format $(PYTHON_SOURCES) Tests/Integration
+
+bench: lab
+	@deploy/install-packages.sh openssl ca-certificates
+	$(LAB) bench docs/images
+
+simulate: lab
+	$(LAB) simulate $(SEEDS)
+
+fuzz: lab
+	$(LAB) fuzz 100000
+
+soak: lab
+	$(LAB) soak 20
+
+install: build
+	install -D -s $(BINARY) "$(DESTDIR)$(PREFIX)/bin/threadmill"
+
+package: build
+	@deploy/install-packages.sh dpkg-dev
+	deploy/make-deb.sh $(BINARY) dist
+
+libraries:
+	@deploy/install-packages.sh librdkafka-dev libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libxxhash-dev \
+		binutils ca-certificates
+
+lab: build
+	$(RELEASE) --product threadmill-lab
+
+# Debian's Compose is too old for the file, so without Docker's own it comes from conda-forge.
+tools: $(VENV)/ready
+	@deploy/install-packages.sh chromium fonts-dejavu-core promtool=prometheus dpkg-dev git
+	@docker compose version >/dev/null 2>&1 || [ -x .build/compose/bin/docker-compose ] \
+		|| ! command -v micromamba >/dev/null || micromamba create -q -y -p "$(CURDIR)/.build/compose" -c conda-forge docker-compose
+
+$(VENV)/ready: Tests/Integration/requirements.txt
+	@deploy/install-packages.sh python3 python3-venv
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install -q -r $<
+	touch $@
+
+clean:
+	rm -rf .build dist

@@ -1,0 +1,9 @@
+import pytest
+from rig import Rig
+
+
+@pytest.fixture
+def rig(tmp_path):
+    rig = Rig(tmp_path)
+    yield rig
+    rig.close()

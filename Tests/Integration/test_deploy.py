@@ -1,0 +1,136 @@
+"""Compose, monitoring and the packages, as far as they can be tried without a container engine."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+import yaml
+from rig import BINARY, ROOT, eventually, free_port, http
+
+WORKERS = ("producer", "fetcher", "materializer", "reader")
+
+
+def run(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def compose(folder, dotenv=None):
+    """The services as Compose resolves them, in a copy of the project with this .env."""
+    command = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    if not shutil.which(command[0]):
+        pytest.skip("needs Docker Compose, or micromamba to install it")
+    project = folder / "project"
+    shutil.copytree(ROOT / "deploy", project / "deploy")
+    shutil.copytree(ROOT / "examples", project / "examples")
+    shutil.copy(ROOT / "docker-compose.yml", project)
+    if dotenv is not None:
+        (project / ".env").write_text(dotenv)
+    return json.loads(run(*command, "--profile", "monitoring", "config", "--format", "json", cwd=project))
+
+
+def test_every_service_is_fit_to_be_left_running(tmp_path):
+    config = compose(tmp_path)
+    assert config["networks"]["default"]["name"] == "threadmill"
+    assert config["services"]["fetcher"]["deploy"]["replicas"] == 2
+    assert not {"ports", "container_name"} & set(config["services"]["fetcher"])
+    for name, service in config["services"].items():
+        assert service["healthcheck"]["test"] and service["logging"]["options"]["max-size"], name
+        assert (service["restart"], service["stop_grace_period"]) == ("unless-stopped", "30s"), name
+        assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", [])), name
+    assert all(config["services"][name]["user"] == "1000:1000" for name in WORKERS)
+
+
+def test_every_line_of_the_example_settings_is_accepted(rig):
+    example = re.sub(r"(?m)^#(?=[A-Z_]+=)", "", (ROOT / ".env.example").read_text())
+    service = compose(rig.folder, example)["services"]["producer"]
+    known = run(BINARY, "run", "--help")
+    assert all(name in known for name in service["environment"] if name.startswith("THREADMILL_"))
+    # With one flag that is wrong, it checks every setting and starts nothing.
+    env = service["environment"] | {"THREADMILL_FEEDS": service["volumes"][0]["source"]}
+    process = rig.spawn(BINARY, "run", "--no-such-flag", env=env)
+    assert process.wait(30) == 2 and len(process.said.read_text().splitlines()) == 1
+
+
+def test_each_worker_runs_with_the_command_and_environment_that_compose_gives_it(rig):
+    story = rig.site.story("Through Compose")
+    rig.site.comment(story, "A comment")
+    rig.site.top.append(7)
+    dotenv = "".join(f"{name}={value}\n" for name, value in rig.env.items() if name.startswith("THREADMILL_"))
+    services = compose(rig.folder, dotenv + "THREADMILL_RETRY_FOR=0.2\n")["services"]
+    rig.start_broker()
+    processes, metrics = [], ""
+    for name in WORKERS:
+        # Only what a container would supply is replaced: its mounts, its own port, and the name `kafka`.
+        service, port = services[name], free_port()
+        supplied = {mount["target"]: str(rig.folder / mount["source"]) for mount in service["volumes"]}
+        supplied["kafka:19092"] = rig.env["THREADMILL_BROKERS"]
+        supplied[service["environment"]["THREADMILL_LISTEN"]] = f"127.0.0.1:{port}"
+        env = {variable: supplied.get(value, value) for variable, value in service["environment"].items()}
+        processes.append((rig.spawn(BINARY, *service["command"], env=env), port))
+        check = service["healthcheck"]["test"]
+        assert check[:2] == ["CMD", "threadmill"]
+        eventually(lambda env=env, check=check: rig.spawn(BINARY, *check[2:], env=env).wait(30) == 0)
+
+    reader = f"http://127.0.0.1:{processes[-1][1]}"
+    eventually(lambda: http(f"{reader}/api/threads/{story}", Host="reader:8080")[0] == 200)
+    assert (rig.folder / f"project/out/hn/threads/{story}.json").exists()
+    assert http(f"{reader}/api/requests/hn:{story}", "POST")[0] == 202
+    eventually(lambda: b"threadmill_incomplete_threads 1" in http(f"http://127.0.0.1:{processes[2][1]}/metrics")[2])
+    for process, port in processes:
+        page = http(f"http://127.0.0.1:{port}/metrics")[2].decode()
+        run("promtool", "check", "metrics", input=page)
+        metrics += page
+        process.terminate()
+    assert [process.wait(25) for process, _ in processes] == [0] * 4
+
+    rules = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())["groups"][0]["rules"]
+    panels = json.loads((ROOT / "deploy/grafana/dashboards/threadmill.json").read_text())["panels"]
+    queries = [rule["expr"] for rule in rules] + [target["expr"] for panel in panels for target in panel["targets"]]
+    assert set(re.findall(r"threadmill_\w+", " ".join(queries))) <= set(re.findall(r"(?m)^threadmill_\w+", metrics))
+    as_rules = {"groups": [{"name": "all", "rules": [{"record": f"q{n}", "expr": q} for n, q in enumerate(queries)]}]}
+    (rig.folder / "queries.yml").write_text(json.dumps(as_rules))
+    run("promtool", "check", "rules", rig.folder / "queries.yml")
+    assert all(rule["alert"] in (ROOT / "docs/operating.md").read_text() for rule in rules)
+
+
+def test_prometheus_accepts_its_settings():
+    assert "SUCCESS" in run("promtool", "check", "config", ROOT / "deploy/prometheus/prometheus.yml")
+
+
+def test_the_package_runs_the_demo_with_no_checkout_and_no_toolchain(tmp_path):
+    run("deploy/make-deb.sh", BINARY, tmp_path, cwd=ROOT)
+    run("dpkg-deb", "--extract", *tmp_path.glob("*.deb"), tmp_path / "root")
+    installed = tmp_path / "root/usr/bin/threadmill"
+    assert "swift" not in run("ldd", installed)
+    run(installed, "run", "--once", "--demo", cwd=tmp_path, env={})
+    assert (tmp_path / "out-demo/hn/lists/top.json").exists()
+
+
+def test_another_package_can_depend_on_the_documents_by_git_url(tmp_path):
+    library, consumer = tmp_path / "Threadmill", tmp_path / "consumer"
+    for part in ("Sources", "Tests"):
+        shutil.copytree(ROOT / part, library / part)
+    shutil.copy(ROOT / "Package.swift", library)
+    commit = "git init -qb main && git add -A && git -c user.name=test -c user.email=test@example.org commit -qm all"
+    run("sh", "-c", commit, cwd=library)
+    (consumer / "Sources/consumer").mkdir(parents=True)
+    (consumer / "Package.swift").write_text(f"""// swift-tools-version: 6.0
+        import PackageDescription
+        let package = Package(
+            name: "consumer", dependencies: [.package(url: "{library.as_uri()}", branch: "main")],
+            targets: [.executableTarget(
+                name: "consumer", dependencies: [.product(name: "ThreadmillDocuments", package: "Threadmill")])])
+    """)
+    (consumer / "Sources/consumer/main.swift").write_text("""
+        import Foundation
+        import ThreadmillDocuments
+        let data = try Data(contentsOf: URL(filePath: CommandLine.arguments[1]))
+        let thread = try JSONDecoder().decode(ThreadDocument.self, from: data)
+        print(thread.title ?? "", thread.comments.map(\\.text))
+    """)
+    fixture = ROOT / "Tests/UnitTests/Fixtures/v1/hn/threads/1.json"
+    assert run("swift", "run", "-q", "consumer", fixture, cwd=consumer).strip() == 'A & B ["Hi"]'

@@ -1,0 +1,97 @@
+"""The reader's rules and its recovery, from outside."""
+
+import json
+import socket
+from urllib.parse import quote, urlsplit
+
+import pytest
+from rig import eventually, http
+
+
+@pytest.fixture
+def serve(rig):
+    assert rig.start("run --once --demo --comics all").wait(60) == 0
+
+    def start(flags=""):
+        rig.reader = rig.start(f"serve --listen 127.0.0.1:0 {flags}")
+        return rig.reader_url(rig.reader)
+
+    return start
+
+
+def found(url, query):
+    return [item["id"] for item in json.loads(http(f"{url}/api/search?{query}")[2]).get("items", [])]
+
+
+def test_the_token_host_and_origin_rules_hold_on_every_route(serve):
+    url, key = serve("--token s3cret --allow-host reader.test"), {"Authorization": "Bearer s3cret"}
+    reads = ["/", "/api/sources", "/api/lists/top", "/api/search?q=a", "/media/xkcd/images/1.png", "/metrics"]
+    for path in [*reads, "/api/events", "/nope"]:
+        assert http(url + path)[0] == http(url + path, Authorization="Bearer s3cre")[0] == 401
+        assert http(url + path, Host="elsewhere.test", **key)[0] == 403
+    for path in reads:
+        status, headers, _ = http(url + path, Host="reader.test:80", **key)
+        assert status == 200 and headers["X-Content-Type-Options"] == "nosniff"
+        assert headers["Content-Security-Policy"].startswith("default-src 'none'")
+    for method, path, status in (("PUT", "/api/hidden/comic/1", 200), ("POST", "/api/requests/xkcd:1", 503)):
+        assert http(url + path, method)[0] == 401
+        for origin in ("null", "http://127.0.0.1:1", "https://elsewhere.test"):
+            assert http(url + path, method, Origin=origin, **key)[0] == 403
+        assert http(url + path, method, Origin=url, **key)[0] == status
+    url = serve("--read-only")
+    assert {http(f"{url}/api/{path}", "PUT")[0] for path in ("hidden/comic/2", "favourites/comic/2")} == {403}
+    assert http(f"{url}/api/requests/xkcd:1", "POST")[0] == 403
+
+
+def test_media_serves_only_pictures_that_are_named(rig, serve):
+    url = serve()
+    (rig.out / "xkcd/images/1.gif").write_bytes((rig.out / "xkcd/images/1.png").read_bytes())
+    paths = ["xkcd/images/1.gif", "status.json", ".state/marks.sqlite", "xkcd/images/..%2F..%2FDEMO.txt", "feeds/../x"]
+    assert {http(f"{url}/media/{path}")[0] for path in paths} == {404}
+    assert http(f"{url}/api/lists/..%2F..%2Fxkcd%2Findex")[0] == 404
+
+
+def test_search_input_is_never_syntax(serve):
+    url = serve()
+    assert eventually(lambda: found(url, "q=CAFE+grandm"))
+    for text in ('"', "a OR", "title:x", "NEAR(a b)", "*", "^a -b", "c++", "\0", "'; --", "東京", "9" * 30):
+        assert http(f"{url}/api/search?q={quote(text)}")[0] == 200, text
+    assert not found(url, "q=nothingatall+OR+backup")
+
+
+def test_marks_outlast_a_kill_a_damaged_index_and_a_damaged_document(rig, serve):
+    url = serve()
+    assert http(f"{url}/api/favourites/comic/1", "PUT")[0] == http(f"{url}/api/hidden/comic/2", "PUT")[0] == 200
+    eventually(lambda: not json.loads(http(f"{url}/api/sources")[2])["indexing"])
+    rig.reader.kill()
+    rig.reader.wait()
+    for path in (rig.out / ".state").glob("index.sqlite*"):
+        path.write_bytes(b"damage" * 5000)
+    (rig.out / "xkcd/comics/1.json").write_text('{"kind": "com')
+    (rig.out / "xkcd/images/1.png").unlink()
+
+    url = serve()
+    eventually(lambda: found(url, "q=cache&kind=comic") == [3])
+    eventually(lambda: "xkcd/comics/1.json, which is damaged" in rig.reader.said.read_text())
+    assert http(f"{url}/api/comics/1")[0] == 404 and http(f"{url}/media/xkcd/images/1.png")[0] == 200
+    assert json.loads(http(f"{url}/api/favourites")[2])["items"][0]["entry"]["title"] == "Backups"
+    assert 2 not in [comic["id"] for comic in json.loads(http(f"{url}/api/comics")[2])["items"]]
+
+
+def test_event_streams_have_a_limit_and_idle_clients_hold_up_no_one(rig, serve):
+    url, clients = serve(), []
+    for number in range(600):
+        clients.append(socket.create_connection(("127.0.0.1", urlsplit(url).port), timeout=30))
+        head = b"GET /api/events HTTP/1.1\r\nHost: localhost\r\n"
+        clients[-1].sendall(head + b"\r\n" if number < 520 else head)
+    statuses = [client.recv(12)[-3:] for client in clients[:520]]
+    assert (statuses.count(b"200"), statuses.count(b"503")) == (512, 8)
+    assert http(f"{url}/api/lists/top")[0] == 200
+
+    rig.write("xkcd/comics/1.json", rig.read("xkcd/comics/1.json") | {"revision": 2})
+    event = next(line for line in clients[statuses.index(b"200")].makefile() if line.startswith("data:"))
+    assert json.loads(event[5:]) == {"kind": "comic", "id": 1, "path": "xkcd/comics/1.json", "revision": 2}
+    rig.reader.terminate()
+    assert rig.reader.wait(25) == 0
+    for client in clients:
+        client.close()

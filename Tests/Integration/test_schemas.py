@@ -1,0 +1,116 @@
+"""Real output, held to the schemas and to the AsyncAPI and OpenAPI files."""
+
+import json
+import re
+
+import pytest
+import yaml
+from jsonschema import Draft202012Validator
+from openapi_spec_validator import validate as validate_openapi
+from referencing import Registry
+from referencing.jsonschema import DRAFT202012
+from rig import ROOT, eventually, http
+
+API = ROOT / "docs/api"
+
+
+def load(name):
+    return yaml.safe_load((API / name).read_text())
+
+
+def closed(schema):
+    """Consumers must allow unknown fields. We must not send any that the schema leaves out."""
+    if isinstance(schema, list):
+        return [closed(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    copy = {key: closed(value) for key, value in schema.items()}
+    return copy | {"additionalProperties": False} if "required" in schema and "properties" in schema else copy
+
+
+def check(value, reference, transform=closed):
+    registry = Registry(retrieve=lambda name: DRAFT202012.create_resource(transform(load(name))))
+    Draft202012Validator({"$ref": reference}, registry=registry).validate(value)
+
+
+@pytest.mark.parametrize("path", sorted(API.glob("*.schema.json")), ids=lambda path: path.name)
+def test_each_schema_is_one(path):
+    Draft202012Validator.check_schema(json.loads(path.read_text()))
+
+
+def check_topics(rig, prefix):
+    description, kinds = load("asyncapi.yaml"), set()
+    for name in ("threads", "comics", "lists", "changes"):
+        channel = description["channels"][name]
+        assert channel["address"] == f"{{prefix}}.{name}"
+        for _, value in rig.records(name, prefix):
+            if value is not None:
+                message = channel["messages"]["change" if name == "changes" else value["kind"]]
+                check(value, message["payload"]["schema"]["$ref"].removeprefix("./"))
+                kinds.add(value["kind"])
+    return kinds
+
+
+def test_every_kind_of_document_fits_its_schema(rig):
+    rig.start_broker("--topic-prefix", "threadmill-demo")
+    assert rig.start("run --once --demo --comics all").wait(60) == 0
+    for path in rig.out.glob("*/**/*.json"):
+        document = json.loads(path.read_bytes())
+        check(document, f"{document['kind']}.schema.json")
+    check(rig.read("status.json"), "status.schema.json")
+    assert check_topics(rig, "threadmill-demo") == {"thread", "list", "comic", "comic-index", "search", "feed", "added"}
+
+
+def test_every_kind_of_event_and_every_gap_fits_its_schema(rig):
+    site = rig.site
+    story, bare = site.story("A story"), site.add(dead=True, time=None, by=None, kids=[5])
+    edited, deleted = site.comment(story, "One"), site.comment(story, "Two")
+    site.top += [bare, 6]
+    rig.start_broker()
+    rig.start("run --retain 0 --retry-for 0.2")
+    eventually(lambda: rig.read(f"hn/threads/{story}.json") and rig.read(f"hn/threads/{bare}.json"))
+    site.items[edited]["text"], site.items[deleted]["deleted"], site.updates = "Uno", True, [edited, deleted]
+    eventually(lambda: [c["text"] for c in rig.read(f"hn/threads/{story}.json")["comments"]] == ["Uno"])
+    site.top.remove(story)
+    eventually(lambda: (str(story), None) in rig.records("threads"))
+    assert check_topics(rig, "threadmill") == {"thread", "list", "added", "edited", "removed", "expired"}
+
+
+def test_every_route_answers_as_the_openapi_file_says(rig):
+    description = load("openapi.yaml")
+    validate_openapi(description, base_uri=API.as_uri() + "/")
+    url = rig.reader_url(rig.start("run --demo --comics all --serve 127.0.0.1:0 --poll-interval 1000"))
+    eventually(lambda: rig.read("feeds/ads.json") and rig.read("xkcd/comics/3.json") and rig.read("xkcd/index.json"))
+    eventually(lambda: json.loads(http(f"{url}/api/search?q=backup&kind=hit")[2]).get("total"))
+    story = rig.read("hn/lists/top.json")["stories"][0]["id"]
+    eventually(lambda: rig.read(f"hn/threads/{story}.json"))
+    calls = f"""
+        GET /api/sources 200; GET /api/lists/top 200; GET /api/lists/nope 404; GET /api/lists/top?limit=x 400
+        GET /api/searches/backup 200; GET /api/feeds/ads 200; GET /api/feeds/ads/ad-1 200; GET /api/feeds/ads/9 404
+        GET /api/comics 200; GET /api/comics/3 200; GET /api/threads/{story} 200; GET /api/threads/1 404
+        GET /api/search?q=backup 200; GET /api/search?q=3 200; GET /api/search?q=a&kind=nope 400
+        PUT /api/favourites/feed:ads/ad-1 200; PUT /api/favourites/thread/{story} 200; PUT /api/favourites/comic/999 404
+        GET /api/favourites 200; GET /api/favourites/feed:ads/ad-1 200; DELETE /api/favourites/feed:ads/ad-1 200
+        PUT /api/hidden/comic/3 200; GET /api/hidden 200; GET /api/marks/comic/3 200; DELETE /api/hidden/comic/3 200
+        PUT /api/hidden/nope/3 400; POST /api/requests/xkcd:3 202; POST /api/requests/nope 400; GET /api/session 200
+        GET /media/xkcd/images/3.png 200; GET /media/xkcd/index.json 404
+    """
+    tried = {("/api/events", "get")}  # It never ends, so the browser's tests read it.
+    for method, target, status in (call.split() for call in re.split(r"[;\n]", calls) if call.strip()):
+        got, headers, body = http(url + target, method)
+        assert got == int(status), (method, target, body)
+        [route] = (
+            route
+            for route in description["paths"]
+            if re.fullmatch(re.sub(r"{\w+}", "[^/]+", route.replace("{path}", ".+")), target.partition("?")[0])
+        )
+        tried.add((route, method.lower()))
+        responses = description["paths"][route][method.lower()]["responses"]
+        pointer = f"#/paths/{route.replace('/', '~1')}/{method.lower()}/responses/{status}"
+        if headers["Content-Type"] == "application/json":
+            pointer = responses[status].get("$ref", pointer)
+            check(json.loads(body), f"openapi.yaml{pointer}/content/application~1json/schema", lambda schema: schema)
+        else:
+            assert headers["Content-Type"] in responses[status]["content"]
+    described = {(route, verb) for route, item in description["paths"].items() for verb in item if verb != "parameters"}
+    assert tried == described
