@@ -119,6 +119,8 @@ package struct Broker: Sendable {
             "message.max.bytes": String(Topic.maxBatchBytes), "socket.nagle.disable": "true",
             "socket.keepalive.enable": "true", "reconnect.backoff.max.ms": "2000",
             "topic.metadata.propagation.max.ms": "5000",
+            // Half of this also spaces a new client's first connections.
+            "reconnect.backoff.ms": "20",
         ]
         let all = common.merging(properties) { $1 }.merging(overrides) { $1 }
         // What matters comes back as an error. The rest is shown only to someone who asks librdkafka for it.

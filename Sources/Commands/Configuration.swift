@@ -42,7 +42,9 @@ struct Configuration: Sendable {
         (isOnce, isDemo) = (arguments[Settings.once], arguments[Settings.demo])
         out = arguments.explicit(Settings.out) ?? (isDemo ? "out-demo" : arguments[Settings.out])
         state = arguments.explicit(Settings.state) ?? "\(out)/.state"
-        (concurrency, cacheItems) = (arguments[Settings.concurrency], arguments[Settings.cacheItems])
+        concurrency = arguments[Settings.concurrency]
+        // The cache serves notices, and a single pass sends none.
+        cacheItems = min(arguments[Settings.cacheItems], isOnce ? 0 : .max)
         listen = arguments.explicit(Settings.listen)
         readerAddress =
             command == .serve ? listen ?? ListenAddress("127.0.0.1:8080") : arguments.explicit(Settings.serve)

@@ -33,6 +33,7 @@ struct ThreadCache: Sendable {
         if last.isWhole {
             entry = Entry(outline: entry.outline ?? Outline(), readAt: begunAt, isFollowed: last.following.isFollowed)
         }
+        if itemCount >= maxItems { entry.outline = nil }
         entry.outline?.adopt(reads, root: last.root)
         if itemCount + (entry.outline?.count ?? 0) > maxItems || !entry.isFollowed { entry.outline = nil }
         itemCount += entry.outline?.count ?? 0

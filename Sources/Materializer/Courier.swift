@@ -53,7 +53,7 @@ struct Courier {
             events += changes.changes.count
         }
         for path in unusedPictures { try disk.remove(path) }
-        try disk.sync()
+        try disk.sync(postings.map(\.path))
 
         let letters = try tooLarge.union(publisher.flush()).sorted().map { letter(for: documents[$0].key) }
         for letter in letters { try publisher.send(letter.record(in: topics), token: 0) }

@@ -44,8 +44,8 @@ final class Editor {
         let rendition = try given ?? render(key)
         let (last, digest) = (try store.edition(of: key), rendition.fields.map { Digest(of: $0) })
         guard digest != last?.digest else { return false }
-        // With a new store and old files, the revision goes on from the file's.
-        let floor = try last?.revision ?? max(store.revisionFloor(), revisionOnDisk(of: key))
+        // A store that is new, or restored from a backup, is behind the files, and a revision must never fall.
+        let floor = try max(last?.revision ?? store.revisionFloor(), revisionOnDisk(of: key))
         try store.save(
             Edition(revision: floor + 1, updatedAt: Timestamp(unixSeconds: now.unixSeconds), digest: digest), of: key)
         var changes = changes

@@ -13,6 +13,8 @@ package enum Topic: String, CaseIterable, Sendable {
     package static let jobs = [hackerNewsJobs, comicJobs, feedJobs]
     /// The topics that a worker reads.
     package static let inputs = jobs + [requests, snapshots, control]
+    /// The topics that are published for other services.
+    package static let outputs = [threads, comics, lists, changes]
     package static let maxRecordBytes = 16 << 20
     /// Room for a record's key, headers and framing.
     package static let maxBatchBytes = maxRecordBytes + 64 << 10

@@ -2,13 +2,14 @@ import Support
 
 /// The files, as the materializer needs them. Paths are relative to the output folder.
 package protocol Disk {
-    /// The file is whole at every instant, but on disk only after ``sync()``.
+    /// The file is whole at every instant, but on disk only after ``sync(_:)``.
     func write(_ bytes: [UInt8], to path: String) throws
     func remove(_ path: String) throws
     func exists(_ path: String) -> Bool
     /// The start of the file, or nil if it cannot be read.
     func head(of path: String, maxBytes: Int) -> [UInt8]?
-    func sync() throws
+    /// Returns once these writes and removals would outlast a power cut.
+    func sync(_ paths: [String]) throws
 }
 
 /// The output folder, held for writing by this process alone.
@@ -65,8 +66,12 @@ package final class OutputFolder: Disk, Sendable {
         try? Files.read("\(root)/\(path)", maxBytes: maxBytes)
     }
 
-    package func sync() throws(Failure) {
-        do { try lock.sync() } catch { throw Self.trouble("sync", root, error) }
+    /// File by file, since syncing the whole file system would also wait for every other program that writes to it.
+    package func sync(_ paths: [String]) throws(Failure) {
+        let folders = paths.flatMap { sequence(first: Files.parent(of: $0)) { $0 == "." ? nil : Files.parent(of: $0) } }
+        for path in paths + folders.withoutRepeats() {
+            do { try Files.sync("\(root)/\(path)") } catch { throw Self.trouble("sync", "\(root)/\(path)", error) }
+        }
     }
 
     private static func trouble(_ verb: String, _ path: String, _ error: SystemError) -> Failure {

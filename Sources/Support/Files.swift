@@ -43,6 +43,8 @@ package enum Files {
         }
         guard file >= 0 else { throw SystemError() }
         var failure = writeAll(bytes, to: file)
+        // Starts the writing now, so that a later sync of many files has little left to wait for.
+        if failure == nil { linux_begin_writeback(file) }
         if close(file) != 0, failure == nil { failure = SystemError() }
         if failure == nil, rename(scratch, path) != 0 { failure = SystemError() }
         if let failure {
@@ -59,6 +61,16 @@ package enum Files {
             rest = rest.dropFirst(max(0, count))
         }
         return nil
+    }
+
+    /// Blocks until the file, or a folder's list of names, is on disk. It is no error if it has gone meanwhile.
+    package static func sync(_ path: String) throws(SystemError) {
+        let file = open(path, O_RDONLY | O_CLOEXEC)
+        guard file >= 0 || errno == ENOENT else { throw SystemError() }
+        guard file >= 0 else { return }
+        defer { close(file) }
+        // Some network file systems cannot sync a folder.
+        guard fdatasync(file) == 0 || errno == EINVAL else { throw SystemError() }
     }
 
     /// It is no error if the file is not there.
@@ -122,9 +134,4 @@ package final class LockedFolder: Sendable {
     }
 
     deinit { close(descriptor) }
-
-    /// Puts everything written to the folder's file system on disk: one journal commit, however many files.
-    package func sync() throws(SystemError) {
-        guard syncfs(descriptor) == 0 else { throw SystemError() }
-    }
 }

@@ -87,9 +87,9 @@ final class SimulatedMaterializer: Disk, Publisher {
         files[path] = nil
     }
 
-    func sync() throws {
+    func sync(_ paths: [String]) throws {
         try risk(0.03)
-        synced = files
+        for path in paths { synced[path] = files[path] }
     }
 
     func exists(_ path: String) -> Bool { files[path] != nil }

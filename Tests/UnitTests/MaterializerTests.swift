@@ -123,6 +123,24 @@ struct MaterializerTests {
         #expect(bench.json(path)["revision"].int == 4)
     }
 
+    @Test func `a revision does not fall when the store is restored from a backup`() throws {
+        let store = "\(bench.folder.path)/\(Store.fileName)"
+        func comments(_ kids: [ItemID]) -> Snapshot.Content {
+            .thread(read([item(1, kids: kids)] + kids.map { item($0) }))
+        }
+        try bench.take(story)
+        bench.stop()
+        let backup = try #require(bench.bytes(Store.fileName))
+        try bench.start()
+        try bench.take(comments([2, 3]))
+        try bench.take(comments([2, 3, 4]))
+        bench.stop()
+        try Files.replace(store, with: backup)
+        try bench.start()
+        try bench.take(comments([2, 3, 4, 5]))
+        #expect(bench.json(path)["revision"].int == 4)
+    }
+
     @Test func `junk is set aside, and a record from a newer release is waited at`() throws {
         let sound = Snapshot(story, asOf: t0)
         try bench.take(values: ["junk".bytes, Wire.seal(sound, family: .snapshot, version: 2), sound.encoded])
