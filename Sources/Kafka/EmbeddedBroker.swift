@@ -1,5 +1,4 @@
 internal import CKafka
-import Glibc
 import Support
 
 /// librdkafka's mock cluster: a broker within this process that speaks the real protocol on a loopback port.
@@ -12,6 +11,7 @@ package final class EmbeddedBroker {
     package let address: String
     private let client: Client
     private let cluster: OpaquePointer
+    private let port: LoopbackPort
 
     package init(topics: [TopicPlan]) throws(KafkaError) {
         client = try Client(RD_KAFKA_PRODUCER, settings: KafkaSettings(properties: [:]), events: 0)
@@ -19,13 +19,16 @@ package final class EmbeddedBroker {
         else { throw KafkaError(.unavailable, "the embedded broker cannot listen on loopback") }
         self.cluster = cluster
         address = String(cString: rd_kafka_mock_cluster_bootstraps(cluster))
+        port = LoopbackPort(address.split(separator: ":").last.flatMap { UInt16($0) } ?? 0)
+        // Otherwise the second of two replies waits 40 ms for the client to acknowledge the first.
+        port.sendWithoutDelay()
         let codes = keptAwake { topics.map { rd_kafka_mock_topic_create(cluster, $0.name, Int32($0.partitions), 1) } }
         for code in codes { try KafkaError.check(code) }
     }
 
     deinit { keptAwake { rd_kafka_mock_cluster_destroy(cluster) } }
 
-    /// Drops every connection and refuses new ones, or takes them again.
+    /// Drops and refuses connections, or takes them again. The records stay.
     package func setReachable(_ isReachable: Bool) {
         _ = keptAwake { (isReachable ? rd_kafka_mock_broker_set_up : rd_kafka_mock_broker_set_down)(cluster, 1) }
     }
@@ -33,22 +36,11 @@ package final class EmbeddedBroker {
     /// The mock empties its wake-up pipe after it has served its commands, so it can miss one that follows another,
     /// and then sleeps for a second. A knock at its port wakes it.
     private func keptAwake<Value>(_ commands: () -> Value) -> Value {
-        let (done, port) = (StopSignal(), address.split(separator: ":").last.flatMap { UInt16($0) } ?? 0)
+        let done = StopSignal()
         defer { done.raise() }
-        startThread(named: "knock") {
-            while !done.wait(atMost: .milliseconds(1)) { Self.knock(at: port) }
+        startThread(named: "knock") { [port] in
+            while !done.wait(atMost: .milliseconds(1)) { port.knock() }
         }
         return commands()
-    }
-
-    private static func knock(at port: UInt16) {
-        let socket = socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
-        defer { close(socket) }
-        var loopback = sockaddr_in()
-        (loopback.sin_family, loopback.sin_port) = (sa_family_t(AF_INET), port.bigEndian)
-        loopback.sin_addr.s_addr = INADDR_LOOPBACK.bigEndian
-        withUnsafeBytes(of: loopback) {
-            _ = connect(socket, $0.baseAddress?.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count))
-        }
     }
 }
