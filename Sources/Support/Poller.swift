@@ -15,7 +15,8 @@ package final class Poller {
     }
 
     private let epoll = epoll_create1(Int32(EPOLL_CLOEXEC))
-    private let events = UnsafeMutableBufferPointer<epoll_event>.allocate(capacity: 64)
+    /// Few, since what the first of them leads to is not begun until the last has been dealt with.
+    private let events = UnsafeMutableBufferPointer<epoll_event>.allocate(capacity: 8)
 
     package init() {}
 
