@@ -20,14 +20,11 @@ struct Pipeline {
 
     func run(until stop: StopSignal) async throws -> ExitStatus {
         var pipeline = self
-        var embedded: EmbeddedBroker?
-        defer { withExtendedLifetime(embedded) {} }
         if command == .broker || (command == .run && !configuration.hasBrokers) {
             var topics = configuration.broker.topics
             // Under `run` nobody else knows the address, so what is published for others need not be kept at length.
             if command == .run { for topic in Topic.outputs { topics.setPartitions(1, of: topic) } }
             let broker = try EmbeddedBroker(topics: topics.plans)
-            embedded = broker
             // The user's properties are for the user's cluster.
             pipeline.configuration.broker = Broker(address: broker.address, topics: topics)
             pipeline.configuration.broker.isEmbedded = true

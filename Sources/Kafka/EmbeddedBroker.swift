@@ -4,18 +4,19 @@ import Support
 /// librdkafka's mock cluster: a broker within this process that speaks the real protocol on a loopback port.
 ///
 /// It has no disk and does not compact. It keeps about ``retainedBytes`` of each partition and drops the oldest.
-package final class EmbeddedBroker {
+///
+/// It lasts as long as the process: it holds nothing to save, and one teardown in twenty sleeps for a second.
+package struct EmbeddedBroker {
     package static let retainedBytes = 5 << 20
 
     /// `host:port`.
     package let address: String
-    private let client: Client
     private let cluster: OpaquePointer
     private let port: LoopbackPort
 
     package init(topics: [TopicPlan]) throws(KafkaError) {
-        client = try Client(RD_KAFKA_PRODUCER, settings: KafkaSettings(properties: [:]), events: 0)
-        guard let cluster = rd_kafka_mock_cluster_new(client.handle, 1)
+        let host = try Client(RD_KAFKA_PRODUCER, settings: KafkaSettings(properties: [:]), events: 0)
+        guard let cluster = rd_kafka_mock_cluster_new(Unmanaged.passRetained(host).takeUnretainedValue().handle, 1)
         else { throw KafkaError(.unavailable, "the embedded broker cannot listen on loopback") }
         self.cluster = cluster
         address = String(cString: rd_kafka_mock_cluster_bootstraps(cluster))
@@ -25,8 +26,6 @@ package final class EmbeddedBroker {
         let codes = keptAwake { topics.map { rd_kafka_mock_topic_create(cluster, $0.name, Int32($0.partitions), 1) } }
         for code in codes { try KafkaError.check(code) }
     }
-
-    deinit { keptAwake { rd_kafka_mock_cluster_destroy(cluster) } }
 
     /// Drops and refuses connections, or takes them again. The records stay.
     package func setReachable(_ isReachable: Bool) {

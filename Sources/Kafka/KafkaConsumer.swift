@@ -57,8 +57,10 @@ package final class KafkaConsumer {
 
     /// Takes exactly these partitions, with no group to share them.
     package func assign(_ starts: [TopicPartition: Start], timeout: Duration) throws(KafkaError) {
-        // A partition whose leader is not yet known would be tried again only after half a second.
-        for name in Set(starts.keys.map(\.topic)) { _ = try client.partitionCount(of: name, timeout: timeout) }
+        // A partition that has not yet joined its leader's thread would be tried again only after half a second.
+        // The first round finds the leaders, and the second gives their threads a turn.
+        let names = starts.keys.map(\.topic).withoutRepeats()
+        for name in names + names { _ = try client.partitionCount(of: name, timeout: timeout) }
         let list = PartitionList(starts.mapValues(\.offset))
         defer { withExtendedLifetime(list) {} }
         try KafkaError.check(rd_kafka_assign(client.handle, list.handle))
