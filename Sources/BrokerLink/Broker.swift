@@ -153,7 +153,8 @@ package struct Link {
         -> KafkaConsumer
     {
         // A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait.
-        let fetchWait = isMock ? (isHurried ? 10 : 100) : (isHurried ? 100 : 500)
+        // No change waits on the producer's consumer, so that one asks less often.
+        let fetchWait = isMock ? (isHurried ? 10 : group == .producer ? 300 : 120) : (isHurried ? 100 : 500)
         let properties = [
             "group.id": topics.name(of: group), "enable.auto.commit": "false", "enable.auto.offset.store": "false",
             "auto.offset.reset": "earliest", "enable.partition.eof": "true", "fetch.wait.max.ms": String(fetchWait),

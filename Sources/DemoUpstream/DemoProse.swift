@@ -21,11 +21,14 @@ enum DemoProse {
     }
 
     static func comment(on title: String?, replyingTo parent: String?, _ random: inout SeededRandom) -> String {
-        let subject = subjects.first { title?.utf8.contains($0.utf8) == true } ?? "this"
+        let subject = title.map(\.bytes).flatMap { title in subjects.first { title[...].holds($0.bytes) } } ?? "this"
         var sentences = (0..<random.number(in: 1...6)).map { _ in random.pick(remarks) }.withoutRepeats()
         sentences.insert(random.pick(parent == nil ? openings : replies), at: 0)
         var text = sentences.reduce("") { $0.isEmpty ? $1 : $0 + (random.chance(0.3) ? "<p>" : " ") + $1 }
-        text = String(utf8: text.bytes.replacing([UInt8(ascii: "%")], with: subject.bytes))
+        text = String(
+            utf8: text.utf8.reduce(into: []) {
+                if $1 == UInt8(ascii: "%") { $0 += subject.utf8 } else { $0.append($1) }
+            })
         switch random.number(in: 1...25) {
         case 1...3:
             guard let quoted = parent?.utf8.prefix(while: { $0 != 0x3C && $0 != 0x2E }),

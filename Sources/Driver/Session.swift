@@ -9,7 +9,7 @@ import Upstream
 /// One machine's life on one connection to the broker. It belongs to the driver's thread.
 final class Session {
     /// How often offsets are committed and gauges brought up to date.
-    private static let choreInterval = Duration.milliseconds(250)
+    private static let choreInterval = (busy: Duration.milliseconds(250), idle: Duration.seconds(1))
     /// So that a flood of records cannot keep replies waiting.
     private static let maxRecordsPerTurn = 2000
     /// How long unfinished work gets after a request to stop.
@@ -200,7 +200,7 @@ final class Session {
     }
 
     private func doChores(at now: Moment) {
-        nextChores = now + Self.choreInterval
+        nextChores = now + (slotsHeld > 0 || context.isSinglePass ? Self.choreInterval.busy : Self.choreInterval.idle)
         reporter.beat()
         consumer.commit(uncommitted)
         uncommitted = [:]

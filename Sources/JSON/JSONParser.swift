@@ -130,7 +130,7 @@ private struct JSONParser {
         var unescaped: [UInt8] = []
         while true {
             let start = position
-            position = bytes.firstIndex(from: start) { $0 == UInt8(ascii: "\"") || $0 == UInt8(ascii: "\\") }
+            position = bytes.firstIndex(from: start, inBulk: { $0.equal("\"") | $0.equal("\\") })
             let run = slice(from: start)
             if take("\"") {
                 return unescaped.isEmpty ? String(decoding: run, as: UTF8.self) : String(utf8: unescaped + run)

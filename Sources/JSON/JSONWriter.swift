@@ -63,7 +63,7 @@ package struct JSONWriter {
         text.withBytes { text in
             var start = 0
             while start < text.count {
-                let special = text.firstIndex(from: start) { $0 < 0x20 || $0 == 0x22 || $0 == 0x5C }
+                let special = text.firstIndex(from: start, inBulk: { $0.below(0x20) | $0.equal("\"") | $0.equal("\\") })
                 bytes.append(start..<special, of: text)
                 if special < text.count { escape(text[special]) }
                 start = special + 1

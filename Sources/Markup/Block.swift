@@ -89,9 +89,9 @@ extension [UInt8] {
     fileprivate mutating func appendEscaped(_ text: UnsafeBufferPointer<UInt8>, breakingLines: Bool) {
         var start = 0
         while start < text.count {
-            let special = text.firstIndex(from: start) {
-                $0 == 0x26 || $0 == 0x3C || $0 == 0x3E || $0 == 0x22 || $0 == 0x0A
-            }
+            let special = text.firstIndex(
+                from: start, inBulk: { $0.equal("&") | $0.equal("<") | $0.equal(">") | $0.equal("\"") | $0.equal("\n") }
+            )
             append(start..<special, of: text)
             guard special < text.count else { return }
             switch Unicode.Scalar(text[special]) {

@@ -80,7 +80,8 @@ private struct Cleaner {
     private mutating func endAnchor() {
         guard let (href, labelStart) = anchor else { return }
         anchor = nil
-        let label = block.text.bytes[labelStart...]
+        // A copy: a slice would share the block's storage, and each replacement would then copy the whole block.
+        let label = block.text.bytes.withUnsafeBufferPointer { Array($0[labelStart...]) }
         if label.suffix(3).elementsEqual("...".utf8), href.starts(with: label.dropLast(3)) {
             block.replaceText(from: labelStart, with: href)
         }

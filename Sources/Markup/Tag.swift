@@ -77,7 +77,7 @@ extension UnsafeBufferPointer<UInt8> {
     ) {
         var (textStart, position) = (0, 0)
         while true {
-            position = firstIndex(from: position) { $0 == UInt8(ascii: "<") }
+            position = firstIndex(from: position, inBulk: { $0.equal("<") })
             guard position < count else { return text(&state, Self(rebasing: self[textStart...])) }
             guard let found = Tag(at: position, in: self) else {
                 position += 1

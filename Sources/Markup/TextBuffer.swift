@@ -9,7 +9,7 @@ struct TextBuffer {
     mutating func append(_ source: UnsafeBufferPointer<UInt8>, decodingEntities: Bool) {
         var position = 0
         while position < source.count {
-            let special = source.firstIndex(from: position) { $0 < 0x20 || $0 == UInt8(ascii: "&") }
+            let special = source.firstIndex(from: position, inBulk: { $0.below(0x20) | $0.equal("&") })
             if special > position {
                 bytes.append(position..<special, of: source)
                 followsReturn = false

@@ -68,7 +68,7 @@ package struct MaterializerDriver: Sendable {
             if .now >= nextCommit {
                 // The store's offsets are the ones that count. These only let operators see the lag.
                 if committed != materializer.offsets { consumer.commit(materializer.offsets) }
-                (committed, nextCommit) = (materializer.offsets, .now + .milliseconds(500))
+                (committed, nextCommit) = (materializer.offsets, .now + .seconds(1))
                 let lag = sources.reduce(0) { $0 + max(0, (consumer.knownEnd(of: $1) ?? 0) - (committed[$1] ?? 0)) }
                 reporter.metrics.set(.lag, reporter.worker, to: Double(lag))
                 reporter.metrics.set(.heldPartitions, reporter.worker, to: Double(held))

@@ -48,9 +48,23 @@ extension Item: WireValue {
         (score, descendants, isDead, isDeleted) = try (wire.read(), wire.read(), wire.read(), wire.read())
     }
 
+    /// Field by field, since a call with a parameter pack is not specialized and this runs for every item.
     package func write(to wire: inout WireWriter) {
-        wire.write(id, readAt, type, by, unixTime, parent, kids, parts, title, url, text)
-        wire.write(score, descendants, isDead, isDeleted)
+        id.write(to: &wire)
+        readAt.write(to: &wire)
+        type.write(to: &wire)
+        by.write(to: &wire)
+        unixTime.write(to: &wire)
+        parent.write(to: &wire)
+        kids.write(to: &wire)
+        parts.write(to: &wire)
+        title.write(to: &wire)
+        url.write(to: &wire)
+        text.write(to: &wire)
+        score.write(to: &wire)
+        descendants.write(to: &wire)
+        isDead.write(to: &wire)
+        isDeleted.write(to: &wire)
     }
 }
 

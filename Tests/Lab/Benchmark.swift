@@ -138,8 +138,12 @@ struct Benchmark {
         var runs: [(stories: Double, ending: Launched.Ending)] = []
         for stories in [500, 1500, 5000] {
             let world = Self.world(stories: stories)
-            let rig = try Rig(world: world)
-            runs.append((Double(stories), try await crawl(rig, items: world.items.count)))
+            var (rig, endings): (Rig, [Launched.Ending]) = (try Rig(world: world), [])
+            for round in 1...3 {
+                if round > 1 { rig = try Rig(world: world) }
+                endings.append(try await crawl(rig, items: world.items.count))
+            }
+            runs.append((Double(stories), endings.sorted { $0.cpuSeconds < $1.cpuSeconds }[1]))
             guard stories == 5000 else { continue }
             func size(of path: String) -> Int { Files.stamp(of: "\(rig.out)/\(path)")?.sizeBytes ?? 0 }
             let files = world.top.reduce(0) { $0 + size(of: "hn/threads/\($1).json") }
@@ -164,26 +168,33 @@ struct Benchmark {
         var world = Self.world(stories: 500)
         let large = world.addStory(comments: 5000)
         let rig = try Rig(world: world, latency: Self.latency)
-        let run = try rig.start("run --poll-interval 1 --sweep-interval 1000000")
-        try await until("the first pass") { run.stderr.contains("Following changes") }
-        try await Task.sleep(for: .seconds(2))
-        let (quietFrom, quietCPU) = (Moment.now, run.cpuSeconds)
-        try await Task.sleep(for: .seconds(10))
-        let idle = (run.cpuSeconds - quietCPU) / (.now - quietFrom).inSeconds
+        /// The process, and the share of a core that it takes once the first pass is over.
+        func settle(_ flags: String) async throws -> (Launched, Double) {
+            let run = try rig.start("run --sweep-interval 1000000 \(flags)")
+            try await until("the first pass") { run.stderr.contains("Following changes") }
+            try await Task.sleep(for: .seconds(2))
+            let (began, cpu) = (Moment.now, run.cpuSeconds)
+            try await Task.sleep(for: .seconds(20))
+            return (run, (run.cpuSeconds - cpu) / (.now - began).inSeconds)
+        }
+        let (usual, usualIdle) = try await settle("")
+        usual.signal(SIGTERM)
+        try await usual.finish()
+        let (run, idle) = try await settle("--poll-interval 1")
         row(
-            "Nothing changing, a poll a second", "\(spread([idle * 100], places: 1))% of a core", "501 threads followed"
-        )
+            "Nothing changing, 501 threads", "\(spread([usualIdle * 100], places: 1))% of a core",
+            "\(spread([idle * 100], places: 1))% with a poll each second")
         var costs: [Double] = []
         for _ in 0..<7 {
             let (path, cpu) = ("\(rig.out)/hn/threads/\(large).json", run.cpuSeconds)
-            let stamp = Files.stamp(of: path)
+            let (stamp, began) = (Files.stamp(of: path), Moment.now)
             rig.upstream.update { $0.world.addComment(under: large + 2500) }
             try await until("the new comment") { Files.stamp(of: path) != stamp }
             try await Task.sleep(for: .milliseconds(500))
-            costs.append((run.cpuSeconds - cpu) * 1000)
+            costs.append((run.cpuSeconds - cpu - idle * (.now - began).inSeconds) * 1000)
         }
         row(
-            "One new comment in a thread of 5,000", "\(spread(costs, places: 0)) ms of CPU", "all workers, and the poll"
+            "One new comment in a thread of 5,000", "\(spread(costs, places: 0)) ms of CPU", "all workers, above idle"
         )
     }
 
@@ -215,16 +226,17 @@ struct Benchmark {
         let awkward = [
             "<", "&", "<a ", "<a href=\"", "<i>x", "<script>", "&#1", "<p>", "<a href=\"http://e/\">...", "<a \">",
         ]
-        let ratios = awkward.map { piece in
-            let (small, large) = (
-                String(repeating: piece, count: (128 << 10) / piece.count),
-                String(repeating: piece, count: (1 << 20) / piece.count)
-            )
-            return seconds { _ = CleanText(markup: large) } / seconds { _ = CleanText(markup: small) }
+        func cleaning(_ piece: String, bytes: Int) -> Double {
+            let markup = String(repeating: piece, count: bytes / piece.utf8.count)
+            return seconds { _ = CleanText(markup: markup) }
         }
+        let (small, large) = (
+            awkward.map { cleaning($0, bytes: 16 << 10) }, awkward.map { cleaning($0, bytes: 1 << 20) }
+        )
         row(
-            "Cleaning 1 MiB of awkward markup", "\(spread(ratios, places: 1)) × the time of 128 KiB",
-            "\(awkward.count) kinds; linear is 8, quadratic 64")
+            "Cleaning 1 MiB of awkward markup, \(awkward.count) kinds",
+            "\(spread(large.map { $0 * 1000 }, places: 0)) ms",
+            "\(spread(zip(large, small).map(/), places: 0)) × the time of 16 KiB; linear is 64, quadratic 4,096")
     }
 
     private func save(_ plot: Plot, as name: String) throws {

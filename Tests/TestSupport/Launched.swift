@@ -63,14 +63,15 @@ package final class Launched {
 
     /// A line of `/proc/PID/status`, such as `VmHWM`, in megabytes.
     package func megabytes(_ field: String) -> Double {
-        let line = text(at: "/proc/\(pid)/status").split(separator: "\n").first { $0.hasPrefix(field) }
-        return (line.flatMap { Double($0.filter(\.isNumber)) } ?? 0) / 1024
+        let lines = ((try? Files.read("/proc/\(pid)/status", maxBytes: 4096)) ?? []).split(separator: 0x0A)
+        let line = lines.first { $0.starts(with: field.utf8) } ?? []
+        return (Double(String(utf8: line.filter(\.isASCIIDigit))) ?? 0) / 1024
     }
 
     package func signal(_ number: Int32) { if ending == nil { kill(pid, number) } }
 
     @discardableResult package func finish(within limit: Duration = .seconds(120)) async throws -> Ending {
-        try await eventually("the process to end", within: limit, every: .milliseconds(5)) {
+        try await eventually("the process to end", within: limit, every: .milliseconds(10)) {
             if let ending { return ending }
             peakMegabytes = max(peakMegabytes, megabytes("VmHWM"))
             var (status, usage): (Int32, rusage) = (0, rusage())

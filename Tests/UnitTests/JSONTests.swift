@@ -15,6 +15,19 @@ struct JSONTests {
         }
     }
 
+    @Test(arguments: seeds)
+    func `scanning in bulk finds the same byte as scanning one by one`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        let neighbours: [UInt8] = [0x00, 0x1F, 0x20, 0x21, 0x22, 0x23, 0x7F, 0x80, 0x9F, 0xA2, 0xFF]
+        let bytes = (0..<random.number(in: 0...80)).map { _ in random.chance(0.8) ? 0x61 : random.pick(neighbours) }
+        bytes.withUnsafeBufferPointer { bytes in
+            for start in 0...bytes.count {
+                let expected = bytes.firstIndex(from: start) { $0 < 0x20 || $0 == 0x22 }
+                #expect(bytes.firstIndex(from: start, inBulk: { $0.below(0x20) | $0.equal("\"") }) == expected)
+            }
+        }
+    }
+
     @Test func `damage within a string costs one character`() throws {
         let bytes = #"["a\ud83dz\ud83d\u0041", "\ud83d\ude42", ""#.bytes + [0x61, 0xFF, 0x62] + "\"]".bytes
         #expect(

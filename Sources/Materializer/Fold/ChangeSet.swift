@@ -22,7 +22,7 @@ struct ChangeSet: Equatable, Sendable {
     /// Compares raw items, so that a better cleaner is not a flood of edits.
     init(from before: ThreadWalk?, to after: ThreadWalk, title: String?, url: String?) {
         (root, isInitial, self.title, self.url) = (after.root.id, before == nil, title, url)
-        var wasLive: [ItemID: Item] = [:]
+        var wasLive = [ItemID: Item](minimumCapacity: before?.reached.count ?? 0)
         before?.forEachItem { if $0.isLive { wasLive[$0.id] = $0 } }
         after.forEachItem { item in
             let old = wasLive.isEmpty ? nil : wasLive.removeValue(forKey: item.id)
