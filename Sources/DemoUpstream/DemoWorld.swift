@@ -127,10 +127,10 @@ package struct DemoWorld: Sendable {
         let target = random.pick(subtree(story).filter { items[$0]?.type != "pollopt" })
         switch random.number(in: 1...20) {
         case 1:
-            // The last story makes room, and the site forgets the one that left long before it.
+            // Any story may have to make room, so that none grows for good. The site forgets one that left long before.
             let newcomer = addStory(comments: random.number(in: 0...3), ageSeconds: 0)
-            unlisted.append(top[top.count - 2])
-            top.removeLast(2)
+            top.removeLast()
+            unlisted.append(top.remove(at: random.number(in: 0...top.count - 1)))
             top.insert(newcomer, at: random.number(in: 0...min(20, top.count)))
             if unlisted.count > 50 { for id in subtree(unlisted.removeFirst()) { items[id] = nil } }
         case 2...3 where target != story && items[target]?.isDeleted == false:
