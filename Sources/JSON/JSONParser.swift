@@ -5,8 +5,10 @@ package struct JSONSyntaxError: Error, Equatable, CustomStringConvertible {
     package let line: Int
     package let column: Int
     package let isTooDeep: Bool
+    /// Names a common slip, where that seems to be the cause.
+    let hint: String?
 
-    package var description: String { "\(problem) at line \(line), column \(column)" }
+    package var description: String { "\(problem) at line \(line), column \(column)\(hint.map { ": \($0)" } ?? "")" }
 }
 
 extension JSONValue {
@@ -202,8 +204,20 @@ private struct JSONParser {
     }
 
     private func error(_ problem: String, isTooDeep: Bool = false) -> JSONSyntaxError {
-        let lines = bytes[..<position].split(separator: 0x0A, omittingEmptySubsequences: false)
-        let column = (lines.last?.count { !UTF8.isContinuation($0) } ?? 0) + 1
-        return JSONSyntaxError(problem: problem, line: lines.count, column: column, isTooDeep: isTooDeep)
+        let before = bytes[..<position]
+        let column = before.reversed().prefix { $0 != 0x0A }.count { !UTF8.isContinuation($0) } + 1
+        return JSONSyntaxError(
+            problem: problem, line: before.count { $0 == 0x0A } + 1, column: column, isTooDeep: isTooDeep,
+            hint: hint(after: before.last { $0 > 0x20 }))
+    }
+
+    private func hint(after previous: UInt8?) -> String? {
+        guard position < bytes.count else { return previous == nil ? "it is empty" : "it is cut short" }
+        switch Unicode.Scalar(current) {
+        case "]", "}": return previous == UInt8(ascii: ",") ? "JSON allows no comma before a closing bracket" : nil
+        case "/", "#": return "JSON has no comments"
+        case "'": return "JSON uses double quotes"
+        default: return nil
+        }
     }
 }

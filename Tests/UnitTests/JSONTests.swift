@@ -49,6 +49,16 @@ struct JSONTests {
                 .isTooDeep == true)
     }
 
+    @Test(arguments: [
+        ("[1,\n]", "no comma before"), ("// Mine\n[]", "no comments"), ("{'a': 1}", "double quotes"),
+        (" ", "it is empty"), ("[1", "cut short"),
+    ])
+    func `an error names a common slip`(text: String, hint: String) {
+        #expect(
+            #expect(throws: JSONSyntaxError.self) { try JSONValue(parsing: text.bytes) }?.description.contains(hint)
+                == true)
+    }
+
     @Test(arguments: seeds)
     func `a timestamp is what the C library says, and reads back`(seed: UInt64) {
         var random = SeededRandom(seed: seed)
