@@ -1,18 +1,45 @@
+import Kafka
+import Support
 import Synchronization
 
-/// The bytes of snapshots that this process has published and not yet materialized.
+/// The bytes that this process has published to the embedded broker, and that may not have been read yet.
 ///
-/// The embedded broker silently drops a partition's oldest records, so the fetcher waits while this is full.
+/// That broker silently drops a partition's oldest records, so a fetcher waits while there is no room here.
 package final class Backlog: Sendable {
+    private static let maxPartitionBytes = EmbeddedBroker.retainedBytes * 4 / 5
+    /// With no word of it, a record is taken for read after this long.
+    private static let patience = Duration.seconds(1)
+
     private let maxBytes: Int
-    private let bytes = Mutex(0)
+    private let unread = Mutex<[TopicPartition: (bytes: Int, lastSent: Moment)]>([:])
 
-    package init(maxBytes: Int) { self.maxBytes = maxBytes }
+    /// - Parameter maxBytes: For all partitions together. It bounds how far the materializer falls behind.
+    package init(maxBytes: Int = .max) { self.maxBytes = maxBytes }
 
-    package var isFull: Bool { bytes.withLock { $0 > maxBytes } }
+    /// Counts the record and returns true, unless it must wait. Any record fits a partition that has been read.
+    package func admit(_ record: Record, at now: Moment) -> Bool {
+        let (source, size) = (TopicPartition(record.topic, record.partition ?? 0), record.value?.count ?? 0)
+        return unread.withLock { unread in
+            let bytes = unread[source]?.bytes ?? 0
+            guard bytes == 0 || bytes + size <= Self.maxPartitionBytes,
+                unread.values.reduce(0, { $0 + $1.bytes }) <= maxBytes
+            else { return false }
+            unread[source] = (bytes + size, now)
+            return true
+        }
+    }
 
-    package func add(_ count: Int) { bytes.withLock { $0 = max(0, $0 + count) } }
+    package func wasRead(_ records: [Received]) {
+        unread.withLock { unread in
+            for record in records {
+                guard let (bytes, lastSent) = unread[record.source] else { continue }
+                unread[record.source] = (max(0, bytes - (record.value?.count ?? 0)), lastSent)
+            }
+        }
+    }
 
-    /// For a materializer with nothing to read: whatever is still counted was lost on the way.
-    package func clear() { bytes.withLock { $0 = 0 } }
+    /// For an idle materializer, since a record can be lost on the way; and for a fetcher that cannot hear from one.
+    package func forgetOld(at now: Moment) {
+        unread.withLock { $0 = $0.filter { now - $0.value.lastSent < Self.patience } }
+    }
 }

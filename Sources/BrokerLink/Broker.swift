@@ -10,6 +10,9 @@ package struct Broker: Sendable {
     /// How long a record is retried before its worker starts over.
     package static let deliveryTimeout = Duration.seconds(30)
 
+    /// Below a broker's default limit, in case the topics were made by someone else. A larger record goes alone.
+    package static let batchBytes = 900_000
+
     /// Properties that would mix up the workers' groups, or commit work that is not done.
     package static let reservedProperties = [
         "group.id", "enable.auto.commit", "enable.partition.eof", "auto.offset.reset", "transactional.id",
@@ -131,8 +134,7 @@ package struct Broker: Sendable {
     private static let producing = [
         "enable.idempotence": "true", "compression.type": "lz4", "linger.ms": "2", "partitioner": "murmur2_random",
         "message.timeout.ms": String(deliveryTimeout.timeoutMilliseconds), "queue.buffering.max.kbytes": "32768",
-        // Below a broker's default limit, in case the topics were made by someone else.
-        "batch.size": "900000",
+        "batch.size": String(batchBytes),
     ]
 }
 
@@ -143,7 +145,7 @@ package struct Link {
     package let producer: KafkaProducer
     /// With the numbers of partitions that the broker really has.
     package let topics: Topics
-    let isMock: Bool
+    package let isMock: Bool
 
     /// - Parameters:
     ///   - group: Under which name its offsets are committed.

@@ -50,7 +50,7 @@ struct Configuration: Sendable {
             command == .serve ? listen ?? ListenAddress("127.0.0.1:8080") : arguments.explicit(Settings.serve)
         reader = ReaderSettings(out: out, state: state)
         (reader.isReadOnly, reader.token) = (arguments[Settings.readOnly], arguments.explicit(Settings.token))
-        reader.allowedHosts = arguments.all(Settings.allowHost)
+        (reader.allowedHosts, reader.expectsFiles) = (arguments.all(Settings.allowHost), command == .serve)
         (asksReadiness, printsJSON) = (arguments[Settings.ready], arguments[Settings.json])
         (materializer.isDemo, materializer.retain) = (isDemo, arguments[Settings.retain])
         broker = Self.broker(arguments, isDemo: isDemo)
@@ -82,7 +82,8 @@ struct Configuration: Sendable {
     }
 
     private mutating func readSources(from arguments: Arguments, feeds: [FeedDefinition]) {
-        (producer.lists, producer.top) = (arguments[Settings.lists], arguments[Settings.top])
+        producer.lists = (arguments.all(Settings.lists).joined() + arguments[Settings.lists]).withoutRepeats()
+        producer.top = arguments[Settings.top]
         (producer.stories, producer.comics) = (arguments.all(Settings.story), arguments[Settings.comics])
         (producer.pollInterval, producer.sweepInterval) = (
             arguments[Settings.pollInterval], arguments[Settings.sweepInterval]

@@ -86,8 +86,7 @@ struct Pipeline {
             broker: broker, sites: configuration.sites, http: configuration.http,
             concurrency: configuration.concurrency,
             isSinglePass: configuration.isOnce, tally: tally)
-        let room = min(8 << 20, broker.topics.partitions(of: .snapshots) * EmbeddedBroker.retainedBytes / 4)
-        let backlog = command == .run ? Backlog(maxBytes: room) : nil
+        let backlog = broker.isEmbedded ? Backlog(maxBytes: 8 << 20) : nil
         var (intake, output): ([Part], [Part]) = ([], [])
 
         if command == .run || command == .produce {
@@ -101,8 +100,7 @@ struct Pipeline {
         if command == .run || command == .fetch {
             let driver = Driver(
                 context: context, reporter: monitor.reporter(for: "fetcher"), group: .fetchers,
-                intake: .share(Topic.jobs),
-                backlog: broker.isEmbedded ? backlog : nil)
+                intake: .share(Topic.jobs), backlog: backlog)
             intake.append {
                 try await driver.run(until: stopIntake) {
                     Fetcher(

@@ -48,7 +48,7 @@ struct Progress: Sendable {
         guard !totals.succeeded.isEmpty || (configuration.command == .produce && totals.jobs > 0) else {
             throw Failure(
                 .fatal, cause: "Nothing could be fetched. \(problem)",
-                remedy: "Check the network and the upstream URLs. With no network, try --demo.")
+                remedy: "Check the network, and any URLs and feeds that you gave. `run --demo` needs no network.")
         }
         if configuration.command == .run { log.write(.info, "run", summary) }
         log.write(
@@ -63,7 +63,7 @@ struct Progress: Sendable {
             totals.succeeded[key].map { $0.counting(noun).replacing("querys", with: "queries") }
         }
         return
-            "Read \(kinds.isEmpty ? "nothing new" : kinds.joined(separator: ", ")) (\(totals.readsDone.counting("item"))) in "
+            "Read \(kinds.isEmpty ? "nothing new" : kinds.joined(separator: ", ")) (\(totals.readsDone.counting("request"))) in "
             + "\((.now - began).spoken). Wrote \(totals.documentsWritten.counting("document")) to \(configuration.out)."
     }
 

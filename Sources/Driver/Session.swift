@@ -23,6 +23,8 @@ final class Session {
     private var machine: any Machine
     private var pool: RequestPool
     private var slotsHeld = 0
+    /// Nil for a broker that keeps what it is given.
+    private var outlet: Outlet?
     private var uncommitted: [TopicPartition: Offset] = [:]
     /// The first unfinished offset of each partition that has given a record.
     private var positions: [TopicPartition: Offset] = [:]
@@ -39,6 +41,7 @@ final class Session {
         link = try context.broker.connect(as: driver.reporter, ringing: doorbell)
         consumer = try link.consumer(in: driver.group, isHurried: context.isSinglePass, ringing: doorbell)
         http = HTTPClient(settings: context.http, maxIdleConnections: context.slots.count)
+        outlet = link.isMock && driver.group == .fetchers ? Outlet(backlog: driver.backlog) : nil
         machine = makeMachine(link.topics)
         pool = RequestPool(
             sites: context.sites, concurrency: context.slots.count, isSinglePass: context.isSinglePass,
@@ -74,7 +77,8 @@ final class Session {
             try send(.tick, at: now)
             if now >= nextChores { doChores(at: now) }
             guard !machine.isFinished else { break }
-            let isWaitingForRoom = startRequests(at: now)
+            try drainOutlet(at: now)
+            let isWaitingForRoom = outlet?.isEmpty == false || startRequests(at: now)
             let wake = min(machine.nextWake, pool.nextWake, isWaitingForRoom ? now + .milliseconds(5) : nextChores)
             isWoken = try awaitReplies(atMost: wake - now)
         }
@@ -130,7 +134,6 @@ final class Session {
     /// Returns true if requests are waiting for something that may not ring the doorbell.
     private func startRequests(at now: Moment) -> Bool {
         while pool.hasWork(at: now) {
-            guard driver.backlog?.isFull != true else { return true }
             guard context.slots.take(for: doorbell, holding: slotsHeld) else { return slotsHeld == 0 }
             if let (ticket, request) = pool.next(at: now) {
                 slotsHeld += 1
@@ -170,8 +173,7 @@ final class Session {
         case .read(let read): pool.add(read, at: now)
         case .cancelReads(let owners): pool.cancel(owners: owners)
         case .publish(let record, let token):
-            driver.backlog?.add(record.value?.count ?? 0)
-            try publish(record, token: token)
+            if outlet == nil { try publish(record, token: token) } else { outlet?.add(record, token: token) }
         case .setAside(let letter, let token):
             reporter.log(.warning, letter.summary)
             reporter.metrics.add(1, to: .deadLetters, reporter.worker)
@@ -190,6 +192,15 @@ final class Session {
         case .count(let verdict, let key): context.tally?.count(verdict, for: key)
         case .allIssued: context.tally?.allIssued()
         case .fail(let failure): throw failure
+        }
+    }
+
+    private func drainOutlet(at now: Moment) throws {
+        for step in outlet?.take(at: now) ?? [] {
+            switch step {
+            case .send(let record, let token): try publish(record, token: token)
+            case .reject(let token): try send(.rejected(token), at: now)
+            }
         }
     }
 

@@ -7,9 +7,11 @@ struct Crawl: Reading {
     static let maxItems = 200_000
     static let maxBytes = 256 << 20
     /// A larger read is sent as several snapshots.
-    static let maxSnapshotBytes = 4 << 20
-    /// An item that is held already is retried only briefly, so that it delays no other news. It stays a doubt.
-    static let patienceForHeldItems = Duration.milliseconds(500)
+    static let maxSnapshotBytes = 1 << 20
+    /// In a refresh an item is retried only briefly, so that it delays no other news. It then becomes a doubt.
+    static let patienceInRefresh = Duration.milliseconds(500)
+    /// A thread's last read only adds the latest changes, so it is not worth a long wait.
+    static let patienceInLastRead = Duration.seconds(3)
 
     /// Ranks in the request pool. Between `root` and `requested` come the kids of threads, the largest thread first,
     /// since the run ends with its deepest chain.
@@ -39,7 +41,7 @@ struct Crawl: Reading {
         self.seeds = seeds ?? [root]
         self.known = known
         self.urgency = urgency
-        self.patience = patience
+        self.patience = known.isEmpty ? patience : min(patience, Self.patienceInRefresh)
         seen = Set(self.seeds + [root])
     }
 
@@ -47,8 +49,6 @@ struct Crawl: Reading {
 
     mutating func begin() -> Step {
         outstanding = seeds.count
-        let isRefresh = urgency == .news || urgency == .doubt
-        let patience = isRefresh ? min(patience, Self.patienceForHeldItems) : patience
         return Step(reads: seeds.map { Read(.item($0), priority: urgency.rawValue, patience: patience) })
     }
 
@@ -73,7 +73,7 @@ struct Crawl: Reading {
     private mutating func reads(below item: Item) -> [Read] {
         let priority = urgency == .root ? -expectedSize : urgency.rawValue
         var reads: [Read] = []
-        for child in item.children where !known.holds(child) && seen.insert(child).inserted {
+        for child in item.children where !known.knows(child) && seen.insert(child).inserted {
             // What is past the limit is listed by its parent and has no item, so the thread shows it as missing.
             guard seen.count <= Self.maxItems, bytes <= Self.maxBytes else { break }
             reads.append(Read(.item(child), priority: priority, patience: patience))

@@ -10,7 +10,7 @@ struct FeedReading: Reading {
     private let held: Set<Digest>
     private let patience: Duration
     private var page: FeedPage?
-    private var awaited: [WebAddress: Digest] = [:]
+    private var awaited: [WebAddress: (name: Digest, entry: String)] = [:]
     private var refusals: [String] = []
 
     init(name: Slug, validators: Validators?, heldPictures: [Digest], patience: Duration) {
@@ -28,27 +28,27 @@ struct FeedReading: Reading {
         var step = Step()
         switch (outcome.resource, outcome.result) {
         case (.feedPicture(_, let address), let result):
-            let pictureName = awaited.removeValue(forKey: address)
-            if case .success(.picture(let picture)) = result, let pictureName {
+            guard let (pictureName, entry) = awaited.removeValue(forKey: address) else { break }
+            if case .success(.picture(let picture)) = result {
                 step.findings = [.feedPicture(name, name: pictureName, picture)]
             } else if case .failure(let failure) = result {
-                refusals.append(failure.reason)
+                refusals.append("that of entry \(entry.abridged(to: 60)): \(failure.reason)")
                 if failure.kind != .refused { page?.unreadPictures += 1 }
             }
         case (_, .success(.unchanged)): return .last(.unchanged(.feed(name)))
-        case (_, .success(.feed(let page, let skipped))):
+        case (_, .success(.feed(let page, let skipped, let hint))):
             self.page = page
             step.reads = page.entries.compactMap { pictureRead(for: $0) }
-            if skipped > 0 {
-                step.warning = "Feed \(name): skipped \(skipped) of its entries for having no ID, or a repeated one."
-            }
+            let skip = skipped > 0 ? "skipped \(skipped) of its entries for having no ID, or a repeated one" : nil
+            let remarks = [skip, hint].compactMap { $0 }
+            if !remarks.isEmpty { step.warning = "Feed \(name): \(remarks.joined(separator: "; "))." }
         default: return .failed(.feed(name), outcome, at: now)
         }
         guard awaited.isEmpty, var page else { return step }
         // Only a full reply leads to another try at a picture.
         if page.unreadPictures > 0 { page.validators = nil }
         if let first = refusals.first {
-            step.warning = "Feed \(name): \(refusals.count.counting("picture")) could not be had. The first: \(first)."
+            step.warning = "Feed \(name): \(refusals.count.counting("picture")) could not be had, such as \(first)."
         }
         step.findings.append(.feed(name, page))
         step.isLast = true
@@ -58,7 +58,7 @@ struct FeedReading: Reading {
     private mutating func pictureRead(for entry: RawEntry) -> Read? {
         guard let pictureName = entry.pictureName, !held.contains(pictureName),
             let address = entry.imageURL.flatMap({ WebAddress($0) }),
-            awaited.updateValue(pictureName, forKey: address) == nil
+            awaited.updateValue((pictureName, entry.id), forKey: address) == nil
         else { return nil }
         return Read(.feedPicture(name, address), patience: patience)
     }

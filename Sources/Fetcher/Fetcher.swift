@@ -228,8 +228,10 @@ package struct Fetcher: Machine {
 
     private func reading(for job: Job) -> any Reading {
         switch job.order {
-        case .thread(let root, _, let isRequested):
-            Crawl(root: root, urgency: isRequested ? .requested : .root, patience: patience)
+        case .thread(let root, let isFollowed, let isRequested):
+            Crawl(
+                root: root, urgency: isRequested ? .requested : .root,
+                patience: isFollowed ? patience : min(patience, Crawl.patienceInLastRead))
         case .comic(let id): ComicReading(id: id, patience: patience)
         case .search(let query): SearchReading(query: query, patience: patience)
         case .feed(let name, let validators, let pictures):
@@ -274,7 +276,8 @@ package struct Fetcher: Machine {
     private mutating func reportRejection(of number: Int) {
         guard let subject = work[number]?.assignment.subject, work[number]?.wasRejected == false else { return }
         work[number]?.wasRejected = true
-        let reason = "it is too large for \(topics[.snapshots]); raise that topic's max.message.bytes"
+        let reason =
+            "it is too large for \(topics[.snapshots]); raise its max.message.bytes, or use Kafka in place of the embedded broker"
         publish(.failure(subject, reason: reason, notBefore: nil), of: number)
     }
 

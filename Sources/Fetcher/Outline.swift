@@ -22,14 +22,18 @@ struct Outline: Sendable {
 
     func holds(_ id: ItemID) -> Bool { !nodes.isEmpty && nodes[id] != nil }
 
-    /// The held items that the notice says, or shows, to be out of date.
+    /// Whether it is held, or is a doubt and so has a schedule of its own.
+    func knows(_ id: ItemID) -> Bool { !nodes.isEmpty && (nodes[id] != nil || doubts[id] != nil) }
+
+    /// The held items that the notice says, or shows, to be out of date, and the unread ones that it shows to be there.
     func stale(after notice: Notice, issuedAt: Moment) -> [ItemID] {
         var stale = notice.touched
         for (kid, parent) in notice.parents {
             if nodes[parent]?.children.contains(kid) == false { stale.append(parent) }
             if let holder = nodes[kid]?.holder, holder != parent { stale.append(holder) }
+            if nodes[kid] == nil { stale.append(kid) }
         }
-        return stale.filter { nodes[$0].map { $0.readAt < issuedAt + Self.clockSkew } ?? false }
+        return stale.filter { id in nodes[id].map { $0.readAt < issuedAt + Self.clockSkew } ?? (doubts[id] != nil) }
     }
 
     /// Counts one notice, and returns the doubts that are due.

@@ -46,11 +46,12 @@ package enum PlainText {
 
 /// The only targets that documents link to: `http` and `https`.
 package enum WebLink {
-    /// The URL with its scheme in lower case, or nil if it has another scheme or none.
-    package static func normalized(_ url: String?) -> String? {
-        url.flatMap { normalized(PlainText.tidied($0).bytes) }.map(String.init(utf8:))
+    /// The URL, or nil if it has another scheme or none.
+    package static func checked(_ url: String?) -> String? {
+        url.map(PlainText.tidied).flatMap { normalized($0.bytes) == nil ? nil : $0 }
     }
 
+    /// As ``checked(_:)``, with the scheme in lower case.
     static func normalized(_ url: [UInt8]) -> [UInt8]? {
         for scheme in ["https://", "http://"]
         where url.starts(with: scheme.utf8, by: { ($0.isASCIILetter ? $0 | 0x20 : $0) == $1 }) {

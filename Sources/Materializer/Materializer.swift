@@ -121,7 +121,7 @@ package final class Materializer {
             do {
                 if isControl {
                     controls.append(try Control(decoding: record.value))
-                } else {
+                } else if record.value != Snapshot.spacer {
                     snapshots.append(try Snapshot(decoding: record.value))
                 }
             } catch {

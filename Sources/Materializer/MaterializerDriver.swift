@@ -61,6 +61,7 @@ package struct MaterializerDriver: Sendable {
             if deadline == .distantFuture, stop.isRaised { deadline = .now + Self.drainTimeout }
             let batch = try nextBatch(from: consumer, doorbell: doorbell)
             try materializer.process(batch, at: .now)
+            backlog?.wasRead(batch)
             guard held == 0 || !isSinglePass else {
                 throw Failure(.fatal, cause: "A newer release shares these topics.", remedy: "")
             }
@@ -75,7 +76,7 @@ package struct MaterializerDriver: Sendable {
             }
             guard .now < deadline, !batch.isEmpty || !stop.isRaised else { break }
             guard batch.isEmpty else { continue }
-            backlog?.clear()
+            backlog?.forgetOld(at: .now)
             waitUntilReadable(
                 [doorbell.descriptor, stop.descriptor], atMost: min(materializer.nextWake, nextCommit) - .now)
         }
@@ -105,7 +106,6 @@ package struct MaterializerDriver: Sendable {
             batch.append(record)
             bytes += record.value?.count ?? 0
         }
-        backlog?.add(-bytes)
         return batch
     }
 

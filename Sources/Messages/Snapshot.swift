@@ -37,6 +37,8 @@ package struct Snapshot: Equatable, Sendable {
 
 extension Snapshot: WireMessage {
     package static let family = Wire.Family.snapshot
+    /// A record among snapshots that says nothing. The embedded broker needs one before each large snapshot.
+    package static let spacer = Wire.seal(0, family: .spacer, version: 1)
 
     package init(from wire: inout WireReader) throws(WireError) {
         asOf = try wire.read()

@@ -31,7 +31,7 @@ package protocol WireMessage: WireValue {
 package enum Wire {
     package enum Family: UInt8, Sendable {
         case job = 1
-        case snapshot, control, storedThread, storedChanges
+        case snapshot, control, storedThread, storedChanges, spacer
     }
 
     /// Rises with any change to any layout. Readers must go on accepting every earlier one.

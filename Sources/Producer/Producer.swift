@@ -261,8 +261,10 @@ package struct Producer: Machine {
         // A comment posted between a crawl and the first `maxitem` would be told of by neither.
         guard settings.isSinglePass || wanted.isEmpty || board.hasSettled(.newestItem) else { return }
 
-        // Until every list is known, a thread's absence from them means nothing.
-        let knowsEveryList = settings.lists.allSatisfy { usable(list: $0) != nil }
+        // Until every list is known, a thread's absence from them means nothing. One that has never answered has none.
+        let knowsEveryList = settings.lists.allSatisfy {
+            usable(list: $0) != nil || (!settings.isSinglePass && board.hasSettled(.list($0)))
+        }
         var left = knowsEveryList ? sweep.keep(only: Set(wanted)) : []
         if watch.hasGap { _ = sweep.keep(only: []) }
         (watch.hasGap, sweep.newest) = (false, watch.newest)

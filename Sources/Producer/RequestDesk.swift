@@ -49,7 +49,12 @@ struct RequestDesk: Sendable {
         let record = inbox.removeFirst()
         guard let bytes = record.value, bytes.count <= Self.maxRequestBytes,
             let subject = Subject(request: String(utf8: bytes))
-        else { return (record, .refused("it is not a story's ID or URL, hn:ID or xkcd:NUMBER")) }
+        else {
+            return (
+                record,
+                .refused("it is not a story's ID or URL, hn:ID, or xkcd:NUMBER up to \(ComicID.range.upperBound)")
+            )
+        }
         // Junk and repeats cause no reads, so they are free.
         if expiries[subject] == nil {
             guard expiries.count < Self.maxFollowed else {

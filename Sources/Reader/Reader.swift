@@ -10,6 +10,8 @@ package struct ReaderSettings: Sendable {
 
     package var out: String
     package var state: String
+    /// False where the pipeline starts beside it.
+    package var expectsFiles = true
     package var isReadOnly = false
     package var token: String?
     package var allowedHosts: [String] = []
@@ -35,6 +37,9 @@ package struct Reader: Sendable {
 
     package func run(at address: ListenAddress, until stop: StopSignal) async throws {
         try await onOwnThread(named: "reader") {
+            if settings.expectsFiles, !Files.exists(settings.out) {
+                reporter.log(.warning, "There is no folder \(settings.out) yet, so nothing to read. Is --out right?")
+            }
             let router = try makeRouter()
             let server = HTTPServer(handler: router.respond)
             defer { server.stop() }

@@ -6,6 +6,7 @@ package struct Heap<Element: Comparable> {
 
     @inlinable package var first: Element? { elements.first }
     @inlinable package var count: Int { elements.count }
+    @inlinable package var unordered: [Element] { elements }
 
     @inlinable package mutating func insert(_ element: Element) {
         elements.append(element)

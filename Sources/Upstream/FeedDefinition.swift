@@ -24,8 +24,8 @@ package struct FeedDefinition: Sendable {
     package let name: Slug
     let url: WebAddress
     package var interval = Duration.seconds(300)
-    /// Values that came from the environment, and the URL's credentials.
-    package var secrets: [String] = []
+    /// Values that came from the environment, as they are and as they stand in a URL.
+    var variables: [String] = []
     var items: DottedPath?
     var id = DottedPath(text: "id")
     var title: DottedPath?
@@ -39,6 +39,8 @@ package struct FeedDefinition: Sendable {
     /// Of the definition as it was written, before any variable was filled in.
     let digest: Digest
 
+    /// For the log to hide.
+    package var secrets: [String] { variables + url.credentials }
     var origins: Set<Origin> { Set([url.origin, imageBase?.origin ?? url.origin] + imageOrigins) }
 
     func prepare(_ request: inout HTTPRequest, for resource: Resource, at origin: Origin) {
@@ -54,7 +56,7 @@ package struct FeedDefinition: Sendable {
 
     func read(_ response: HTTPResponse) throws(ReadFailure) -> Reply {
         // A server may echo what it was sent.
-        let json = try Sites.json(response.body).hiding(secrets.filter { $0.utf8.count >= 8 })
+        let json = try Sites.json(response.body).hiding(variables.filter { $0.utf8.count >= 8 })
         let list = items?.value(in: json) ?? json
         guard let elements = list.elements else { throw noList(found: list, in: json) }
         guard elements.count <= Self.maxEntries else {
@@ -69,7 +71,15 @@ package struct FeedDefinition: Sendable {
         let validators = Validators(
             entityTag: response.entityTag, lastModified: response.lastModified, definition: digest)
         let page = FeedPage(entries: entries, isHTML: isHTML, validators: validators)
-        return .feed(page, skipped: elements.count - entries.count)
+        return .feed(page, skipped: elements.count - entries.count, hint: hint(on: elements))
+    }
+
+    private func hint(on elements: [JSONValue]) -> String? {
+        let paths = [title, text, image].compactMap { $0 } + fields.map(\.path)
+        let barren = paths.filter { path in elements.allSatisfy { path.value(in: $0) == .null } }
+        guard let first = elements.first, !barren.isEmpty else { return nil }
+        let names = barren.map { "\"\($0.text)\"" }.joined(separator: ", ")
+        return "no entry has a value at \(names); the first is \(Self.outline(first))"
     }
 
     private func entry(_ json: JSONValue) -> RawEntry? {

@@ -60,7 +60,8 @@ private struct DefinitionReader {
             mistakes.append("unknown key \"\(key)\". Did you mean \"\(key.nearest(among: Self.keys) ?? "")\"?")
         }
         let (name, url) = (name(), feedAddress())
-        guard let name, let url else { return nil }
+        // With stand-ins for what is wrong, so that the other keys are checked too.
+        guard let name = name ?? Slug("unnamed"), let url = url ?? WebAddress("http://invalid") else { return nil }
         var feed = FeedDefinition(name: name, url: url, digest: Digest(of: json.jsonBytes))
         (feed.items, feed.title, feed.text, feed.image) = (path("items"), path("title"), path("text"), path("image"))
         feed.id = path("id") ?? feed.id
@@ -73,8 +74,14 @@ private struct DefinitionReader {
         }
         feed.imageOrigins = value("image_origins", as: "a list of http or https URLs", Self.origins) ?? []
         feed.headers = strings("headers").compactMap { header(named: $0.name, template: $0.value) }
-        feed.secrets = secrets + url.credentials
-        return feed
+        feed.variables = secrets
+        // A picture's URL is published, and a relative one would take the secret from the path.
+        if feed.image != nil, feed.imageBase == nil,
+            hasVariable(in: { WebAddress("?x", relativeTo: $0)?.publicText.prefix { $0 != "?" } })
+        {
+            mistakes.append("the path of \"url\" holds a variable, so pictures need an \"image_base\".")
+        }
+        return mistakes.isEmpty ? feed : nil
     }
 
     private mutating func name() -> Slug? {
@@ -86,7 +93,19 @@ private struct DefinitionReader {
 
     private mutating func feedAddress() -> WebAddress? {
         guard let template = json["url"].string else { return refuse("it needs a \"url\", as a string.") }
-        return WebAddress(filled(template)) ?? refuse("\"url\" must be an http or https URL.")
+        guard !hasVariable(in: \.origin) else {
+            return refuse("the scheme, host and port of \"url\" must be written out. Variables are for secrets.")
+        }
+        return WebAddress(filled(template, escaping: \.percentEncoded))
+            ?? refuse("\"url\" must be an http or https URL.")
+    }
+
+    /// Whether this part of `url` depends on the environment.
+    private func hasVariable(in part: (WebAddress) -> (some Equatable)?) -> Bool {
+        guard let text = json["url"].string, let template = Template(text) else { return false }
+        let (one, other) = (template.filled { _ in "1" }, template.filled { _ in "2" })
+        guard let first = WebAddress(one), let second = WebAddress(other) else { return one != other }
+        return part(first) != part(second)
     }
 
     private mutating func path(_ key: String) -> DottedPath? {
@@ -113,16 +132,14 @@ private struct DefinitionReader {
     }
 
     /// Fills in each `${NAME}`.
-    private mutating func filled(_ template: String) -> String {
-        let parts = template.split(separator: "${", omittingEmptySubsequences: false)
-        return parts.dropFirst().reduce(String(parts[0])) { text, part in
-            guard let close = part.firstIndex(of: "}") else { return refuse("a ${ is never closed.") ?? text }
-            let name = String(part[..<close])
-            guard let environment else { return text + "unset" + part[close...].dropFirst() }
+    private mutating func filled(_ text: String, escaping escaped: (String) -> String = { $0 }) -> String {
+        guard let template = Template(text) else { return refuse("a ${ is never closed.") ?? text }
+        return template.filled { name in
+            guard let environment else { return "unset" }
             let value = environment[name]?.trimmed ?? ""
             if value.isEmpty { mistakes.append("it needs the environment variable \(name), which is not set.") }
-            secrets.append(value)
-            return text + value + part[close...].dropFirst()
+            secrets += [value, value.percentEncoded].withoutRepeats()
+            return escaped(value)
         }
     }
 

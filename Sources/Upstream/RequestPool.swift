@@ -9,6 +9,8 @@ package struct RequestPool: Sendable {
     package static let maxRedirects = 5
     /// A file is believed to be no picture once it has been none this often. Fewer times may be a login page.
     package static let maxNotPictures = 6
+    /// A feed that answers 401, or with no list, is likely defined wrongly, and a wrong key should not be tried at length.
+    package static let maxFeedRefusals = 4
     package static let firstBackoff = Duration.milliseconds(100)
     package static let maxBackoff = Duration.seconds(5)
     /// How long a single pass keeps trying a source that has never answered at all.
@@ -98,7 +100,8 @@ package struct RequestPool: Sendable {
     package func hasWork(at now: Moment) -> Bool { readyLane(at: now) != nil }
 
     package mutating func next(at now: Moment) -> (ticket: Int, request: HTTPRequest)? {
-        while let lane = readyLane(at: now), let ticket = lanes[lane].ready.popFirst()?.ticket {
+        while let lane = readyLane(at: now), let ticket = (takeProbe(in: lane) ?? lanes[lane].ready.popFirst())?.ticket
+        {
             guard let index = entries.index(forKey: ticket) else { continue }
             do {
                 let (resource, target) = (entries.values[index].read.resource, entries.values[index].redirects.last)
@@ -167,6 +170,16 @@ package struct RequestPool: Sendable {
         }
     }
 
+    /// A run of broken items looks like an outage, and the next in line is likely one of them. So a probe is a read
+    /// that has not failed, from far off: the very last at first, and then any.
+    private mutating func takeProbe(in lane: Int) -> Place? {
+        guard let outage = lanes[lane].breaker.outage else { return nil }
+        let untried = lanes[lane].ready.unordered.filter { entries[$0.ticket]?.failures == 0 }
+        guard let last = untried.max() else { return nil }
+        let probe = outage.gap == Breaker.firstProbeGap ? last : random.pick(untried)
+        return lanes[lane].ready.extract { $0 == probe }.first
+    }
+
     private func redirect(in response: HTTPResponse, after entry: Entry) throws(ReadFailure) -> WebAddress? {
         guard [301, 302, 303, 307, 308].contains(response.status) else { return nil }
         // A redirect is a request too, and Algolia's are counted.
@@ -181,7 +194,12 @@ package struct RequestPool: Sendable {
 
     private mutating func retryTime(of entry: Entry, after failure: ReadFailure, at now: Moment) -> Moment? {
         guard entry.notPictures < Self.maxNotPictures else { return nil }
-        let maxFailures = entry.read.resource.source == .algolia ? Algolia.maxRequestsPerPoll : .max
+        let maxFailures =
+            switch entry.read.resource {
+            case .search: Algolia.maxRequestsPerPoll
+            case .feed where failure.kind == .absent: Self.maxFeedRefusals
+            default: Int.max
+            }
         let deadline = (entry.firstTriedAt ?? now) + patience(of: entry)
         let earliest = now + (failure.retryAfter ?? .zero)
         guard failure.kind != .refused, entry.failures < maxFailures, earliest < deadline else { return nil }

@@ -28,7 +28,8 @@ package enum Resource: Hashable, Sendable {
     package var maxBytes: Int {
         switch self {
         case .item, .list, .updates, .newestItem, .comic: 1 << 20
-        case .comicPicture, .search, .feed, .feedPicture: 8 << 20
+        case .comicPicture, .feedPicture: 4 << 20  // What the embedded broker can carry.
+        case .search, .feed: 8 << 20
         }
     }
 }
@@ -55,8 +56,8 @@ package enum Reply: Equatable, Sendable {
     case comic(RawComic)
     case picture(Picture)
     case hits([RawHit])
-    /// `skipped` counts entries with no ID, or a repeated one.
-    case feed(FeedPage, skipped: Int)
+    /// `skipped` counts entries with no ID, or a repeated one. `hint` names paths that lead nowhere in any entry.
+    case feed(FeedPage, skipped: Int, hint: String?)
     case unchanged
 }
 

@@ -74,8 +74,10 @@ package struct Sites: Sendable {
         case .feed(let name, _): return try definition(of: name).read(response)
         case .comicPicture, .feedPicture:
             // A login page can stand in for a picture as for anything else, so this is tried again a few times.
-            guard let picture = Picture(response.body) else { throw Self.noPicture }
-            return .picture(picture)
+            if let picture = Picture(response.body) { return .picture(picture) }
+            let head = response.body.prefix(256)
+            let isOtherFormat = head.contains(0) || (head.holds("<svg".bytes) && !head.holds("html".bytes))
+            throw isOtherFormat ? ReadFailure(.refused, Self.noPicture.reason) : Self.noPicture
         }
     }
 

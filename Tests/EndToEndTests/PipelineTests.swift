@@ -51,6 +51,18 @@ extension Rig {
         #expect(rig.bytes("xkcd/images/3.png") != nil)
     }
 
+    @Test func `a thread larger than the embedded broker holds comes out whole`() async throws {
+        var world = DemoWorld.small(stories: 1)
+        let words = (0..<100_000).map { _ in String(world.random.next() >> 28, radix: 36) }.joined(separator: " ")
+        for _ in 0..<14 {
+            let comment = world.addComment(under: world.top[0])
+            world.items[comment]?.text = words
+        }
+        let rig = try Rig(world: world)
+        #expect(try await rig.start("run --once").finish().status == 0)
+        #expect(rig.isCurrent)
+    }
+
     @Test func `separate workers keep topics equal to files, follow changes and requests, and stop cleanly`()
         async throws
     {

@@ -50,6 +50,10 @@ struct CommandTests {
         #expect(throws: Never.self) { try configuration("materialize --brokers b:1", ["THREADMILL_TOP": "many"]) }
     }
 
+    @Test func `lists that are given twice add up`() throws {
+        #expect(try configuration("run --lists new --lists ask,new").producer.lists == [slug("new"), slug("ask")])
+    }
+
     @Test func `the demo has a folder and a prefix of its own`() throws {
         let demo = try configuration("run --demo")
         #expect(

@@ -15,7 +15,7 @@ struct FeedTests {
     }
 
     private func entries(_ body: String, _ more: String = "") throws -> (entries: [RawEntry], skipped: Int) {
-        guard case .feed(let page, let skipped) = try feed(more).read(HTTPResponse(body: body.bytes)) else {
+        guard case .feed(let page, let skipped, _) = try feed(more).read(HTTPResponse(body: body.bytes)) else {
             return ([], 0)
         }
         return (page.entries, skipped)
@@ -39,6 +39,8 @@ struct FeedTests {
             #"feed "a": it needs the environment variable KEY"#
         ),
         (#"{"name": "a", "url": "http://e.test", "headers": {"X": "a\nb"}}"#, #"feed "a": the header X"#),
+        (#"{"name": "a", "url": "${BASE}/a"}"#, #"feed "a": the scheme, host and port of "url" must be written out"#),
+        (#"{"name": "a", "url": "http://${HOST}/a"}"#, #"feed "a": the scheme, host and port of "url" must be"#),
         ("[{\"name\": \"a\",\n}]", "expected a key in double quotes at line 2, column 1"),
     ])
     func `a mistake in the file is named`(file: String, message: String) {
@@ -90,6 +92,32 @@ struct FeedTests {
         }
     }
 
+    @Test func `a secret is escaped in the URL and hidden in entries, and a plain query is no secret`() throws {
+        let file = #"{"name": "f", "url": "https://e.test/f?kind=bicycles&key=${K}", "title": "t", "image": "i"}"#
+        let feed = try FeedsFile.parse(file.bytes, path: "f.json", environment: ["K": "abc/def+ghi"])[0]
+        let body = #"[{"id": 1, "t": "kind=bicycles abc/def+ghi abc%2Fdef%2Bghi", "i": "a.png"}]"#
+        guard case .feed(let page, _, _) = try feed.read(HTTPResponse(body: body.bytes)) else { throw Sites.noPicture }
+        #expect(feed.url.text.lowercased().hasSuffix("key=abc%2fdef%2bghi"))
+        #expect(page.entries[0].title == "kind=bicycles [hidden] [hidden]")
+        #expect(page.entries[0].imageURL == "https://e.test/a.png")
+    }
+
+    @Test(arguments: [nil, ["K": "secret"]])
+    func `pictures are never resolved against a path that holds a secret`(environment: [String: String]?) {
+        let file = #"{"name": "f", "url": "https://e.test/${K}/f", "image": "i"}"#
+        let failure = #expect(throws: Failure.self) {
+            try FeedsFile.parse(file.bytes, path: "f", environment: environment)
+        }
+        #expect(failure?.cause.contains("image_base") == true)
+    }
+
+    @Test func `a path that leads nowhere in any entry is pointed out`() throws {
+        let body = #"[{"id": 1, "title": "a"}, {"id": 2, "body": "b"}]"#
+        let reply = try feed(#", "title": "titel", "text": "body""#).read(HTTPResponse(body: body.bytes))
+        guard case .feed(_, _, let hint) = reply else { throw Sites.noPicture }
+        #expect(hint == #"no entry has a value at "titel"; the first is an object with the keys id, title"#)
+    }
+
     @Test func `an edited definition makes the next poll unconditional`() throws {
         let (old, new) = (try feed(), try feed(#", "title": "t""#))
         let resource = Resource.feed(
@@ -107,7 +135,7 @@ struct FeedTests {
         let feed = try feed(#", "id": "k\"0", "title": "k\"1.0", "image": "k\"2", "fields": {"x": "k\"3"}"#)
         for _ in 0..<50 {
             let elements = (0..<6).map { _ in Fuzzing.json(&random) }
-            guard case .feed(let page, let skipped) = try? feed.read(HTTPResponse(body: elements.jsonBytes)) else {
+            guard case .feed(let page, let skipped, _) = try? feed.read(HTTPResponse(body: elements.jsonBytes)) else {
                 continue
             }
             #expect(Set(page.entries.map(\.id.bytes)).count + skipped == elements.count)

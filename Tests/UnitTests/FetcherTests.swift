@@ -108,6 +108,20 @@ struct FetcherTests {
         #expect((1...40).flatMap { _ in harness.poll() } == [2, 3])
     }
 
+    @Test func `a hole delays no news, and is read as soon as it is announced`() {
+        var harness = Harness()
+        _ = harness.poll()
+        harness.site[0].kids.append(4)
+        harness.now = harness.now + .seconds(10)
+        _ = harness.receive(.notice(Notice(roots: [1], touched: [1])))
+        let actions = harness.crawl()
+        #expect(actions.reads.map(\.patience) == [Crawl.patienceInRefresh, Crawl.patienceInRefresh])
+        _ = harness.deliver(actions)
+        for _ in 1...10 { _ = harness.poll() }
+        #expect(harness.poll(touched: [1]) == [1])
+        #expect(harness.poll(touched: [4]) == [4] && harness.poll(parents: [4: 1]) == [4])
+    }
+
     @Test func `a thread that does not fit the cache is not crawled at every poll`() {
         var harness = Harness(maxCachedItems: 2)
         #expect(harness.poll() == [1, 2, 3])
@@ -124,7 +138,7 @@ struct FetcherTests {
 
     @Test func `a very large read is split, with kids before their parents`() throws {
         var harness = Harness()
-        let text = String(repeating: "x", count: 1 << 20)
+        let text = String(repeating: "x", count: 1 << 18)
         harness.site = (1...12).map { item(ItemID($0)!, kids: $0 < 12 ? [ItemID($0 + 1)!] : [], text: text) }
         let reads = try (harness.receive(follow) + harness.crawl()).records.compactMap { record in
             if case .thread(let read) = try Snapshot(decoding: record.value).content { read } else { nil }

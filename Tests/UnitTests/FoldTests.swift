@@ -118,6 +118,23 @@ struct FoldTests {
         #expect(document(thread)?.text == "honest")
     }
 
+    @Test func `an edit that only composes an accent is an edit`() throws {
+        let before = fold(read([item(1, text: "cafe\u{301}")]))
+        var after = before
+        let hasChanged = after.merge(read([item(1, text: "caf\u{E9}", readAt: at(5))]), at: at(100))
+        let changes = ChangeSet(from: ThreadWalk(before), to: try #require(ThreadWalk(after)), title: nil, url: nil)
+        #expect(hasChanged && changes.changes.map(\.kind) == [.edited])
+    }
+
+    @Test(
+        arguments: [("HTTPS://Example.org/A", "HTTPS://Example.org/A"), ("javascript:x", nil), ("", nil)]
+            as [(String, String?)])
+    func `a story's URL is kept as it was typed, if it is a web link`(url: String, kept: String?) {
+        var story = item(1)
+        story.url = url
+        #expect(document(fold(read([story])))?.url == kept)
+    }
+
     @Test func `a late snapshot does not bring an expired thread back, but being followed again does`() {
         var thread = fold(read([item(1)], following: Following(false, at: at(5))))
         thread.expire()

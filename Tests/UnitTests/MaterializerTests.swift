@@ -141,6 +141,23 @@ struct MaterializerTests {
         #expect(bench.json(path)["revision"].int == 4)
     }
 
+    @Test func `the room of expired threads is used again`() throws {
+        bench.settings.retain = .zero
+        try bench.start()
+        for number in 1...120 {
+            let (root, text) = (ItemID(number)!, String(repeating: "x", count: 9000))
+            let last = read([item(root, text: text)], root: root, following: Following(false, at: t0))
+            try bench.take(.thread(last), at: at(Double(10 + number / 4)))
+        }
+        bench.stop()
+        #expect(try #require(bench.bytes(Store.fileName)).count < 600_000)
+    }
+
+    @Test func `a thread with items missing is not settled as whole, even if no read failed`() throws {
+        try bench.take(.thread(read([item(1, kids: [2])])))
+        #expect(bench.notes.contains { if case .settled("hn:1", _, .partial) = $0 { true } else { false } })
+    }
+
     @Test func `junk is set aside, and a record from a newer release is waited at`() throws {
         let sound = Snapshot(story, asOf: t0)
         try bench.take(values: ["junk".bytes, Wire.seal(sound, family: .snapshot, version: 2), sound.encoded])

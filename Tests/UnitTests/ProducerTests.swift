@@ -78,6 +78,13 @@ struct ProducerTests {
         #expect(!actions.records.contains { $0.key == "list:top".bytes })
     }
 
+    @Test func `a list that has never answered keeps no other list's stories followed`() {
+        var harness = Harness { $0.lists.append(slug("job")) }
+        _ = harness.poll()
+        harness.replies[.list(slug("top"))] = .ids([2])
+        #expect(threads(harness.poll(), followed: false) == [1])
+    }
+
     @Test func `a thread that left while no producer ran still gets its last read`() {
         var harness = Harness(control: [.followedThreads([1, 9])])
         #expect(threads(harness.poll(), followed: false) == [9])

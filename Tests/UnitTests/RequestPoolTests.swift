@@ -85,6 +85,20 @@ struct RequestPoolTests {
         #expect(outcomes.count { (try? $0.result.get()) != nil } == 1000)
     }
 
+    @Test(arguments: [1...40, 1...300, 100...399])
+    func `a run of broken items costs no healthy one`(broken: ClosedRange<Int>) {
+        let (_, outcomes) = run((1...400).map { Read(.item(ItemID($0)!), patience: .seconds(2)) }) { request, _ in
+            let id = Int(request.url.dropFirst(23).dropLast(5))!
+            return broken.contains(id) ? .success(HTTPResponse(status: 500)) : ok("{\"id\": \(id)}")
+        }
+        #expect(outcomes.count { (try? $0.result.get()) != nil } == 400 - broken.count)
+    }
+
+    @Test func `a picture in another format is not asked for twice`() {
+        let read = Read(.comicPicture(address("http://xkcd.test/a.svg")), patience: .seconds(30))
+        #expect(run([read]) { _, _ in ok("<?xml version=\"1.0\"?><svg/>") }.requests.count == 1)
+    }
+
     @Test func `a login page after other failures does not pass for a file that is no picture`() throws {
         let read = Read(.comicPicture(address("http://xkcd.test/a.png")), patience: .seconds(30))
         var replies = [.failure(.timedOut), .failure(.timedOut), ok("<html>"), ok("GIF89a")][...]

@@ -67,7 +67,9 @@ final class Arguments {
             if let value = setting.syntax.parse(text) { return value }
             let syntax = setting.syntax
             let wrongWord = text.split(separator: ",").map(\.trimmed).first { !syntax.words.contains($0) }
-            let hint = wrongWord?.nearest(among: syntax.words).map { " Did you mean \($0)?" } ?? ""
+            // What starts with a digit was meant as a number.
+            let meant = wrongWord?.utf8.first?.isASCIIDigit == true ? nil : wrongWord?.nearest(among: syntax.words)
+            let hint = meant.map { " Did you mean \($0)?" } ?? ""
             add(
                 "\(source) \(syntax.isSensitive ? "is wrong" : "is \"\(text.abridged(to: 80))\""). It must be \(syntax.expectation).\(hint)"
             )

@@ -78,8 +78,8 @@ enum Settings {
         "ca-file", .text("FILE"), shown: "the system's", for: requesting, "Certificates to trust for upstream.")
 
     static let listen = Setting(
-        "listen", .address, shown: "workers: off; serve: 127.0.0.1:8080", for: makingTopics + [.serve, .health],
-        "Where to answer /healthz, /readyz and /metrics. Under serve, the reader too.")
+        "listen", .address, shown: "off; serve: 127.0.0.1:8080", for: makingTopics + [.serve, .health],
+        "Where to answer /healthz, /readyz and /metrics. Under serve, the reader too. Under health, whom to ask.")
     static let serve = Setting("serve", .address, shown: "off", for: [.run], "Also start the reader, at this address.")
     static let readOnly = Setting("read-only", .toggle, for: serving, "The reader refuses every write.")
     static let token = Setting("token", secret, for: serving, "The reader requires this bearer token.")

@@ -86,7 +86,7 @@ struct StatusCommand {
         rows += status["lag"].members?.map { ("lag of \($0.key)", ($0.value.int ?? 0).counting("record")) } ?? []
         rows.append(
             status["dead_letters"].int.map { ("dead letters", $0.grouped) } ?? (
-                "lag, dead letters", "unknown: no broker was named, or none answered"
+                "lag, dead letters", "unknown without --brokers that have these topics"
             ))
         let width = (rows.map(\.0.count).max() ?? 0) + 2
         return rows.map { ($0.filled(toWidth: width) + $1).printable }.joined(separator: "\n")

@@ -30,7 +30,7 @@ struct ChangeSet: Equatable, Sendable {
                 if old != nil { changes.append(Change(kind: .removed, item: item.id, state: item.state)) }
                 return
             }
-            if let old, old.text == item.text, old.title == item.title, old.url == item.url { return }
+            if let old, old.hasSameWords(as: item) { return }
             changes.append(Change(kind: old == nil ? .added : .edited, item: item.id, state: .live))
         }
         changes += wasLive.keys.sorted().map { Change(kind: .removed, item: $0, state: .moved) }

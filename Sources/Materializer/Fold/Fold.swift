@@ -45,9 +45,7 @@ struct Fold {
         var reads: [ItemID: [ThreadRead]] = [:]
         for snapshot in snapshots {
             switch snapshot.content {
-            case .thread(let read):
-                reads[read.root, default: []].append(read)
-                if read.isWhole { settle(snapshot, read.following.isFollowed ? Self.verdict(on: read) : nil) }
+            case .thread(let read): reads[read.root, default: []].append(read)
             case .comic(let comic, let picture):
                 try apply(comic, picture: picture)
                 settle(snapshot, .whole)
@@ -59,6 +57,10 @@ struct Fold {
         }
         // However many snapshots a thread has in the batch, it is rendered once.
         for (root, reads) in reads.sorted(by: { $0.key < $1.key }) { try apply(reads, to: root) }
+        for snapshot in snapshots {
+            guard case .thread(let read) = snapshot.content, read.isWhole else { continue }
+            settle(snapshot, read.following.isFollowed ? try verdict(on: read) : nil)
+        }
     }
 
     mutating func expire(_ root: ItemID) throws {
@@ -158,9 +160,12 @@ struct Fold {
         }
     }
 
-    private static func verdict(on read: ThreadRead) -> Tally.Verdict {
+    private func verdict(on read: ThreadRead) throws -> Tally.Verdict {
         if let reason = read.failures[read.root] { return .failed("Story \(read.root) could not be read: \(reason).") }
-        guard let (id, reason) = read.failures.min(by: { $0.key < $1.key }) else { return .whole }
+        guard let (id, reason) = read.failures.min(by: { $0.key < $1.key }) else {
+            // No read failed, but the thread may be past a limit, or a part of it lost on the way.
+            return try store.isIncomplete(read.root) ? .partial("Thread \(read.root) has items missing.") : .whole
+        }
         return .partial(
             "In thread \(read.root), \(read.failures.count.counting("item")) could not be read, such as \(id): \(reason)."
         )

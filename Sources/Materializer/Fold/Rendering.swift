@@ -12,7 +12,7 @@ extension StoryThread {
         let (root, clean) = (walk.root, walk.root.cleanText)
         self.init(
             id: root.id.rawValue, type: root.type, state: root.state, title: root.title.map(PlainText.title),
-            url: WebLink.normalized(root.url), by: root.by, score: root.score, time: Timestamp(upstream: root.unixTime),
+            url: WebLink.checked(root.url), by: root.by, score: root.score, time: Timestamp(upstream: root.unixTime),
             text: clean.text, html: clean.html, links: clean.links,
             options: walk.options.map { PollOption(id: $0.id.rawValue, text: $0.cleanText.text, score: $0.score) },
             followed: thread.following.isFollowed,
@@ -66,7 +66,7 @@ extension Comic {
             id: raw.id.rawValue, title: raw.title.map { PlainText.titleWithoutElements(repaired($0)) },
             // What looks like markup in the alt text is part of the joke.
             alt: raw.alt.map(repaired), transcript: hasTranscript ? raw.transcript.map(repaired) : nil,
-            date: Self.date(of: raw), imageURL: WebLink.normalized(raw.imageURL), image: image,
+            date: Self.date(of: raw), imageURL: WebLink.checked(raw.imageURL), image: image,
             interactive: raw.imageURL == nil || raw.hasExtraParts,
             license: isDemo ? "Made up for Threadmill's demo" : "CC BY-NC 2.5, Randall Munroe, xkcd.com")
     }
@@ -84,7 +84,7 @@ extension Search {
         let hits = raw.map { hit in
             Hit(
                 id: hit.id.rawValue, threadID: hit.thread?.rawValue, title: hit.title.map(PlainText.title),
-                url: WebLink.normalized(hit.url), by: hit.by, time: Timestamp(upstream: hit.unixTime),
+                url: WebLink.checked(hit.url), by: hit.by, time: Timestamp(upstream: hit.unixTime),
                 text: CleanText(markup: hit.text ?? "").text)
         }
         self.init(query: query, hits: hits)
@@ -102,7 +102,7 @@ extension Feed {
             return Entry(
                 id: entry.id, title: entry.title.map(page.isHTML ? PlainText.title : PlainText.tidied),
                 text: page.isHTML ? CleanText(markup: entry.text ?? "").text : PlainText.tidied(entry.text ?? ""),
-                imageURL: WebLink.normalized(entry.imageURL), image: entry.pictureName.flatMap { pictures[$0] },
+                imageURL: WebLink.checked(entry.imageURL), image: entry.pictureName.flatMap { pictures[$0] },
                 fields: Dictionary(members.map { ($0.key, FieldValue($0.value)) }) { $1 })
         }
         self.init(name: name.description, entries: entries)

@@ -42,7 +42,7 @@ struct StoredThread: Equatable, Sendable {
                 continue
             }
             held.readAt = item.readAt
-            if held != item { hasChanged = true }
+            if held != item || !held.hasSameWords(as: item) { hasChanged = true }
         }
         // The first reason stands, so that a cause that wavers does not rewrite the document.
         for (id, reason) in read.failures where items[id] == nil && failures[id] == nil {

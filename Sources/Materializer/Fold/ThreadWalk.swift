@@ -50,4 +50,10 @@ extension Item {
     }
 
     var isLive: Bool { state == .live }
+
+    /// `==` takes a composed and a decomposed accent for the same. Their lengths tell them apart.
+    func hasSameWords(as other: Item) -> Bool {
+        func isSame(_ a: String?, _ b: String?) -> Bool { a == b && a?.utf8.count == b?.utf8.count }
+        return isSame(text, other.text) && isSame(title, other.title) && isSame(url, other.url)
+    }
 }

@@ -12,6 +12,8 @@ extension Store {
     }
 
     func save(_ thread: StoredThread) throws {
+        // SQLite frees a page when a row is deleted, but not when it is replaced by a smaller one.
+        if thread.isExpired { try database.run("DELETE FROM thread_items WHERE id = ?", thread.root.rawValue) }
         try database.run("INSERT OR REPLACE INTO thread_items VALUES (?, ?)", thread.root.rawValue, thread.encoded)
     }
 
@@ -45,6 +47,10 @@ extension Store {
 
     func followedCount() throws -> Int {
         try database.first("SELECT count(*) FROM threads WHERE is_followed") { $0.int(0) } ?? 0
+    }
+
+    func isIncomplete(_ root: ItemID) throws -> Bool {
+        try database.first("SELECT is_incomplete FROM threads WHERE id = ?", root.rawValue) { $0.bool(0) } ?? false
     }
 
     func incompleteThreads() throws -> [ItemID] {

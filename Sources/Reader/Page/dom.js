@@ -69,6 +69,7 @@ const errorBox = (error, retry) => stateBox(error.message, el("button", { click:
 function reconcile(container, items, keyOf, render) {
   const old = new Map([...container.children].map((row) => [row.dataset.key, row]));
   const focused = document.activeElement?.closest("[data-key]");
+  const focusedPlace = [...container.children].indexOf(focused);
   const rows = items.map((item) => {
     const [key, version] = [String(keyOf(item)), JSON.stringify(item)];
     if (old.get(key)?.version === version) return old.get(key);
@@ -84,7 +85,9 @@ function reconcile(container, items, keyOf, render) {
     else container.insertBefore(row, cursor);
   }
   if (focused && document.activeElement === document.body) {
-    rows.find((row) => row.dataset.key === focused.dataset.key)?.focus({ preventScroll: true });
+    // If its row has gone, the focus passes to the one that takes its place.
+    const heir = rows.find((row) => row.dataset.key === focused.dataset.key) ?? rows[Math.min(focusedPlace, rows.length - 1)];
+    heir?.focus({ preventScroll: true });
   }
 }
 

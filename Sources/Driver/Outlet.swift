@@ -1,0 +1,51 @@
+import BrokerLink
+import Kafka
+import Messages
+import Support
+
+/// Sends snapshots to the embedded broker no faster, and no larger, than it can keep them.
+struct Outlet {
+    enum Step {
+        case send(Record, token: Int)
+        case reject(token: Int)
+    }
+
+    /// The mock loses a batch that pushes every earlier one out, so any two in a row must fit in what it keeps. A
+    /// batch of small records stays under the first size. A larger record follows a spacer, and has the second as its limit.
+    static let maxUnspacedBytes = Broker.batchBytes
+    static let maxRecordBytes = (4 << 20) + (64 << 10)
+    /// A fetcher's own tokens start at 1.
+    private static let spacerToken = 0
+
+    private let backlog: Backlog
+    private let hearsOfReads: Bool
+    /// No request starts while any wait, so they stay few.
+    private var waiting: ArraySlice<(record: Record, token: Int)> = []
+
+    /// - Parameter backlog: Nil if the materializer is in another process.
+    init(backlog: Backlog?) { (self.backlog, hearsOfReads) = (backlog ?? Backlog(), backlog != nil) }
+
+    var isEmpty: Bool { waiting.isEmpty }
+
+    mutating func add(_ record: Record, token: Int) { waiting.append((record, token)) }
+
+    /// What there is room for now, in order.
+    mutating func take(at now: Moment) -> [Step] {
+        guard !waiting.isEmpty else { return [] }
+        if !hearsOfReads { backlog.forgetOld(at: now) }
+        var steps: [Step] = []
+        while let (record, token) = waiting.first {
+            let size = record.value?.count ?? 0
+            guard size > Self.maxRecordBytes || backlog.admit(record, at: now) else { return steps }
+            waiting.removeFirst()
+            if size > Self.maxUnspacedBytes, size <= Self.maxRecordBytes {
+                let spacer = Record(
+                    topic: record.topic, partition: record.partition, key: record.key, value: Snapshot.spacer)
+                steps.append(.send(spacer, token: Self.spacerToken))
+            }
+            steps.append(size > Self.maxRecordBytes ? .reject(token: token) : .send(record, token: token))
+        }
+        waiting = []
+        return steps
+    }
+}
