@@ -96,21 +96,11 @@ extension KafkaConsumer {
     /// The offsets that the partition holds.
     package func extent(of source: TopicPartition, timeout: Duration) throws(KafkaError) -> Range<Offset> {
         var (low, high): (Int64, Int64) = (0, 0)
-        // A partition that was just made, or is changing hands, is in the metadata before its leader is ready.
-        let passing = [
-            RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE,
-            RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART,
-        ]
-        let deadline = Moment.now + timeout * 3
-        while true {
-            let code = rd_kafka_query_watermark_offsets(
+        try Self.outlastingHandovers(for: timeout * 3) {
+            rd_kafka_query_watermark_offsets(
                 client.handle, source.topic, Int32(source.partition), &low, &high, timeout.timeoutMilliseconds)
-            guard passing.contains(code), .now < deadline else {
-                try KafkaError.check(code)
-                return Offset(low)..<Offset(max(low, high))
-            }
-            waitUntilReadable([], atMost: .milliseconds(100))
         }
+        return Offset(low)..<Offset(max(low, high))
     }
 
     /// The partition's end as of the last fetch. It asks the broker nothing.
@@ -124,10 +114,32 @@ extension KafkaConsumer {
     package func committed(_ partitions: [TopicPartition], timeout: Duration) throws(KafkaError) -> [TopicPartition:
         Offset]
     {
-        let list = PartitionList(partitions)
+        var list = PartitionList(partitions)
         defer { withExtendedLifetime(list) {} }
-        try KafkaError.check(rd_kafka_committed(client.handle, list.handle, timeout.timeoutMilliseconds))
+        try Self.outlastingHandovers(for: timeout * 3) {
+            list = PartitionList(partitions)
+            let code = rd_kafka_committed(client.handle, list.handle, timeout.timeoutMilliseconds)
+            return code == RD_KAFKA_RESP_ERR_NO_ERROR ? list.firstError : code
+        }
         return PartitionList.offsets(in: list.handle).filter { $0.value >= 0 }
+    }
+
+    /// A partition or a group that is new, or is changing hands, has a leader in name before that leader is ready.
+    private static func outlastingHandovers(for limit: Duration, _ request: () -> rd_kafka_resp_err_t)
+        throws(KafkaError)
+    {
+        let passing = [
+            RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE,
+            RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR_NOT_COORDINATOR,
+            RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE, RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS,
+            RD_KAFKA_RESP_ERR__WAIT_COORD, RD_KAFKA_RESP_ERR__TIMED_OUT,
+        ]
+        let deadline = Moment.now + limit
+        while true {
+            let code = request()
+            guard passing.contains(code), .now < deadline else { return try KafkaError.check(code) }
+            waitUntilReadable([], atMost: .milliseconds(100))
+        }
     }
 }
 

@@ -110,6 +110,11 @@ final class PartitionList {
 
     deinit { rd_kafka_topic_partition_list_destroy(handle) }
 
+    var firstError: rd_kafka_resp_err_t {
+        UnsafeBufferPointer(start: handle.pointee.elems, count: Int(handle.pointee.cnt)).map(\.err)
+            .first { $0 != RD_KAFKA_RESP_ERR_NO_ERROR } ?? RD_KAFKA_RESP_ERR_NO_ERROR
+    }
+
     static func offsets(in list: UnsafePointer<rd_kafka_topic_partition_list_t>?) -> [TopicPartition: Offset] {
         let entries = UnsafeBufferPointer(start: list?.pointee.elems, count: Int(list?.pointee.cnt ?? 0))
         let pairs = entries.map { (TopicPartition(String(cString: $0.topic), Int($0.partition)), Offset($0.offset)) }

@@ -32,6 +32,13 @@ package struct EmbeddedBroker {
         _ = keptAwake { (isReachable ? rd_kafka_mock_broker_set_up : rd_kafka_mock_broker_set_down)(cluster, 1) }
     }
 
+    /// Answers so many requests for committed offsets as a coordinator does while it starts.
+    package func refuseOffsetFetches(_ count: Int) {
+        let offsetFetch: Int16 = 9
+        let errors = Array(repeating: RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS, count: count)
+        rd_kafka_mock_push_request_errors_array(cluster, offsetFetch, count, errors)
+    }
+
     /// The mock empties its wake-up pipe after it has served its commands, so it can miss one that follows another,
     /// and then sleeps for a second. A knock at its port wakes it.
     private func keptAwake<Value>(_ commands: () -> Value) -> Value {

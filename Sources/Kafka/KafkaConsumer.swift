@@ -12,18 +12,10 @@ package final class KafkaConsumer {
         case revoked([TopicPartition])
     }
 
-    package enum Start: Sendable {
+    package enum Start: Equatable, Sendable {
         case beginning
         case committed
         case offset(Offset)
-
-        fileprivate var offset: Offset {
-            switch self {
-            case .beginning: Offset(RD_KAFKA_OFFSET_BEGINNING)
-            case .committed: Offset(RD_KAFKA_OFFSET_STORED)
-            case .offset(let offset): offset
-            }
-        }
     }
 
     /// After these the library will not get any further by itself.
@@ -61,7 +53,13 @@ package final class KafkaConsumer {
         // The first round finds the leaders, and the second gives their threads a turn.
         let names = starts.keys.map(\.topic).withoutRepeats()
         for name in names + names { _ = try client.partitionCount(of: name, timeout: timeout) }
-        let list = PartitionList(starts.mapValues(\.offset))
+        // Left to the library, a partition would never start if the group's coordinator were still loading.
+        let resumed = starts.filter { $0.value == .committed }.map(\.key)
+        var offsets = resumed.isEmpty ? [:] : try committed(resumed, timeout: timeout)
+        for (source, start) in starts where offsets[source] == nil {
+            offsets[source] = if case .offset(let offset) = start { offset } else { Offset(RD_KAFKA_OFFSET_BEGINNING) }
+        }
+        let list = PartitionList(offsets)
         defer { withExtendedLifetime(list) {} }
         try KafkaError.check(rd_kafka_assign(client.handle, list.handle))
     }
@@ -151,8 +149,11 @@ package final class KafkaConsumer {
             guard let place = rd_kafka_event_topic_partition(event) else { return nil }
             defer { rd_kafka_topic_partition_destroy(place) }
             return .caughtUp(TopicPartition(String(cString: place.pointee.topic), Int(place.pointee.partition)))
-        case RD_KAFKA_EVENT_ERROR where Self.deadEnds.contains(code):
-            throw KafkaError(code, detail: String(cString: rd_kafka_event_error_string(event)))
+        case RD_KAFKA_EVENT_ERROR:
+            let detail = String(cString: rd_kafka_event_error_string(event))
+            // That failure has no code of its own, and the library does not try again.
+            guard Self.deadEnds.contains(code) || detail.hasPrefix("Failed to fetch committed") else { return nil }
+            throw KafkaError(code, detail: detail)
         default:
             return nil
         }

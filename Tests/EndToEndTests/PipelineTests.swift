@@ -143,6 +143,22 @@ extension Rig {
         #expect(run.stderr.contains("Waiting, and trying again."))
     }
 
+    @Test(arguments: ["produce", "fetch"])
+    func `a worker that starts while the coordinator is loading still reads its topics`(late: String) async throws {
+        var world = DemoWorld.small()
+        let unlisted = world.top.removeLast()
+        let (rig, broker) = (try Rig(world: world), try EmbeddedBroker(topics: []))
+        rig.environment["THREADMILL_BROKERS"] = broker.address
+        broker.refuseOffsetFetches(8)
+        try rig.start(late)
+        try rig.start("materialize")
+        try rig.publish("\(unlisted)".bytes, to: "requests")
+        // Time for it to meet the refusals. Were that too short, the other worker would meet them instead.
+        try await Task.sleep(for: .seconds(late == "fetch" ? 5 : 1))
+        try rig.start(late == "fetch" ? "produce" : "fetch")
+        try await until("the request") { rig.thread(unlisted) != nil }
+    }
+
     @Test func `workers wait for a broker that is away, and carry on`() async throws {
         let rig = try Rig(world: .small())
         let broker = try EmbeddedBroker(topics: [])
