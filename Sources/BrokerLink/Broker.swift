@@ -55,6 +55,10 @@ package struct Broker: Sendable {
         }
         var found = topics
         for topic in Topic.allCases { found.setPartitions(cluster.topics[topics[topic]] ?? 1, of: topic) }
+        // A new partition is listed before it takes records, and a refused first record costs a restart.
+        if makingTopics, !cluster.isMock {
+            producer.awaitLeaders(of: found.all(Topic.allCases), timeout: Self.timeout * 2)
+        }
         return Link(broker: self, reporter: reporter, producer: producer, topics: found, isMock: cluster.isMock)
     }
 

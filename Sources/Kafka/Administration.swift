@@ -22,6 +22,15 @@ extension KafkaProducer {
         try client.partitionCount(of: topic, timeout: timeout)
     }
 
+    /// Waits until each partition's leader answers for it, or the time is up.
+    package func awaitLeaders(of partitions: [TopicPartition], timeout: Duration) {
+        try? outlastingHandovers(for: timeout) {
+            let ends = PartitionList(Dictionary(partitions.map { ($0, Offset(RD_KAFKA_OFFSET_END)) }) { $1 })
+            let code = rd_kafka_offsets_for_times(client.handle, ends.handle, timeout.timeoutMilliseconds)
+            return code == RD_KAFKA_RESP_ERR_NO_ERROR ? ends.firstError : code
+        }
+    }
+
     /// It is no error if a topic exists already: another worker may have been quicker.
     package func createTopics(_ plans: [TopicPlan], replicationFactor: Int?, timeout: Duration) throws(KafkaError) {
         var requests = plans.map { plan in
@@ -96,7 +105,7 @@ extension KafkaConsumer {
     /// The offsets that the partition holds.
     package func extent(of source: TopicPartition, timeout: Duration) throws(KafkaError) -> Range<Offset> {
         var (low, high): (Int64, Int64) = (0, 0)
-        try Self.outlastingHandovers(for: timeout * 3) {
+        try outlastingHandovers(for: timeout * 3) {
             rd_kafka_query_watermark_offsets(
                 client.handle, source.topic, Int32(source.partition), &low, &high, timeout.timeoutMilliseconds)
         }
@@ -116,30 +125,12 @@ extension KafkaConsumer {
     {
         var list = PartitionList(partitions)
         defer { withExtendedLifetime(list) {} }
-        try Self.outlastingHandovers(for: timeout * 3) {
+        try outlastingHandovers(for: timeout * 3) {
             list = PartitionList(partitions)
             let code = rd_kafka_committed(client.handle, list.handle, timeout.timeoutMilliseconds)
             return code == RD_KAFKA_RESP_ERR_NO_ERROR ? list.firstError : code
         }
         return PartitionList.offsets(in: list.handle).filter { $0.value >= 0 }
-    }
-
-    /// A partition or a group that is new, or is changing hands, has a leader in name before that leader is ready.
-    private static func outlastingHandovers(for limit: Duration, _ request: () -> rd_kafka_resp_err_t)
-        throws(KafkaError)
-    {
-        let passing = [
-            RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE,
-            RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR_NOT_COORDINATOR,
-            RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE, RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS,
-            RD_KAFKA_RESP_ERR__WAIT_COORD, RD_KAFKA_RESP_ERR__TIMED_OUT,
-        ]
-        let deadline = Moment.now + limit
-        while true {
-            let code = request()
-            guard passing.contains(code), .now < deadline else { return try KafkaError.check(code) }
-            waitUntilReadable([], atMost: .milliseconds(100))
-        }
     }
 }
 
@@ -157,5 +148,23 @@ extension Client {
         let ready = UnsafeBufferPointer(start: metadata.pointee.topics, count: Int(metadata.pointee.topic_cnt))
             .filter { $0.err == RD_KAFKA_RESP_ERR_NO_ERROR && $0.partition_cnt > 0 }
         return Dictionary(ready.map { (String(cString: $0.topic), Int($0.partition_cnt)) }) { first, _ in first }
+    }
+}
+
+/// A partition or a group that is new, or is changing hands, has a leader in name before that leader is ready.
+private func outlastingHandovers(for limit: Duration, _ request: () -> rd_kafka_resp_err_t)
+    throws(KafkaError)
+{
+    let passing = [
+        RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE,
+        RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR_NOT_COORDINATOR,
+        RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE, RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS,
+        RD_KAFKA_RESP_ERR__WAIT_COORD, RD_KAFKA_RESP_ERR__TIMED_OUT,
+    ]
+    let deadline = Moment.now + limit
+    while true {
+        let code = request()
+        guard passing.contains(code), .now < deadline else { return try KafkaError.check(code) }
+        waitUntilReadable([], atMost: .milliseconds(100))
     }
 }

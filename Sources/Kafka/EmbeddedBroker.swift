@@ -32,11 +32,20 @@ package struct EmbeddedBroker {
         _ = keptAwake { (isReachable ? rd_kafka_mock_broker_set_up : rd_kafka_mock_broker_set_down)(cluster, 1) }
     }
 
-    /// Answers so many requests for committed offsets as a coordinator does while it starts.
-    package func refuseOffsetFetches(_ count: Int) {
-        let offsetFetch: Int16 = 9
-        let errors = Array(repeating: RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS, count: count)
-        rd_kafka_mock_push_request_errors_array(cluster, offsetFetch, count, errors)
+    /// The protocol's numbers for them.
+    package enum Request: Int16 {
+        case produce = 0
+        case offsetFetch = 9
+    }
+
+    /// Answers so many of these as a broker does that is still taking the partition or the group over.
+    package func refuse(_ request: Request, times count: Int) {
+        let error =
+            switch request {
+            case .produce: RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION
+            case .offsetFetch: RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS
+            }
+        rd_kafka_mock_push_request_errors_array(cluster, request.rawValue, count, Array(repeating: error, count: count))
     }
 
     /// The mock empties its wake-up pipe after it has served its commands, so it can miss one that follows another,

@@ -65,6 +65,12 @@ package final class KafkaProducer {
         return code
     }
 
+    /// The library counts a refused batch as delivered if the next one is taken. But a partition that has not heard
+    /// from this producer takes any batch, so the refused one may be lost. Such a report has no offset.
+    private static func doubt(_ message: rd_kafka_message_t) -> KafkaError? {
+        message.offset >= 0 ? nil : KafkaError(.unavailable, "it did not confirm a record")
+    }
+
     /// Errors of the client as a whole are passed over: whichever matters also fails a record.
     private func collect(waiting timeout: Duration) {
         var wait = timeout.timeoutMilliseconds
@@ -73,7 +79,7 @@ package final class KafkaProducer {
             wait = 0
             guard rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR else { continue }
             while let message = rd_kafka_event_message_next(event)?.pointee {
-                let error = message.err == RD_KAFKA_RESP_ERR_NO_ERROR ? nil : KafkaError(message.err)
+                let error = message.err == RD_KAFKA_RESP_ERR_NO_ERROR ? Self.doubt(message) : KafkaError(message.err)
                 reports.append(Delivery(token: Int(bitPattern: message._private), error: error))
                 undelivered -= 1
             }

@@ -149,7 +149,7 @@ extension Rig {
         let unlisted = world.top.removeLast()
         let (rig, broker) = (try Rig(world: world), try EmbeddedBroker(topics: []))
         rig.environment["THREADMILL_BROKERS"] = broker.address
-        broker.refuseOffsetFetches(8)
+        broker.refuse(.offsetFetch, times: 8)
         try rig.start(late)
         try rig.start("materialize")
         try rig.publish("\(unlisted)".bytes, to: "requests")
