@@ -37,7 +37,12 @@ x-environment: &environment
   THREADMILL_OUT: /out
   THREADMILL_STATE: /state
 
-x-feeds: &feeds ${FEEDS_FILE:-./deploy/no-feeds.json}:/etc/threadmill/feeds.json:ro
+# In .env the variable names a file on the host, which is mounted where the workers look for it.
+x-feeds: &feeds
+  type: bind
+  source: ${THREADMILL_FEEDS:-./deploy/no-feeds.json}
+  target: /etc/threadmill/feeds.json
+  read_only: true
 
 services:
   kafka:
@@ -107,7 +112,8 @@ services:
       timeout: 5s
       start_period: 30s
 
-  # Docker makes ./out for root. This hands it to the workers' user, so that none of them has to be root, and then idles.
+  # Docker makes ./out for root. This hands it and the volumes to the workers' user, so that none of them has to be root,
+  # and then idles. Some mounts refuse a change of owner and need none, so a refusal holds nothing up.
   folder:
     <<: *built
     user: "0:0"
@@ -115,10 +121,15 @@ services:
     network_mode: none
     environment:
       RUN_AS: ${RUN_AS:-1000:1000}
-    volumes: ["./out:/out"]
-    entrypoint: [sh, -c, '[ "$$(stat -c %u:%g /out)" = "$$RUN_AS" ] || chown -R "$$RUN_AS" /out; exec sleep infinity']
+    volumes: ["./out:/out", "store:/store", "reader:/reader"]
+    tmpfs: [/tmp]
+    entrypoint:
+      - sh
+      - -c
+      - for d in /out /store /reader; do [ "$$(stat -c %u:%g $$d)" = "$$RUN_AS" ] || chown -R "$$RUN_AS" $$d; done;
+        touch /tmp/done; exec sleep infinity
     healthcheck:
-      test: [CMD-SHELL, '[ "$$(stat -c %u:%g /out)" = "$$RUN_AS" ]']
+      test: [CMD, test, -e, /tmp/done]
       interval: 5s
       timeout: 5s
       start_period: 60s

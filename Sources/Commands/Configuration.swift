@@ -82,13 +82,18 @@ struct Configuration: Sendable {
     }
 
     private mutating func readSources(from arguments: Arguments, feeds: [FeedDefinition]) {
-        producer.lists = (arguments.all(Settings.lists).joined() + arguments[Settings.lists]).withoutRepeats()
+        // Repeats of the flag add up, and `none` starts afresh.
+        let lists = arguments.all(Settings.lists) + [arguments[Settings.lists]]
+        producer.lists = lists.reduce([]) { $1.isEmpty ? [] : $0 + $1 }.withoutRepeats()
         producer.top = arguments[Settings.top]
         (producer.stories, producer.comics) = (arguments.all(Settings.story), arguments[Settings.comics])
         (producer.pollInterval, producer.sweepInterval) = (
             arguments[Settings.pollInterval], arguments[Settings.sweepInterval]
         )
-        (producer.retryFor, producer.isDemo) = (arguments[Settings.retryFor], isDemo)
+        // The demo starts afresh each time, so a story that an earlier run saw will never answer.
+        producer.retryFor =
+            arguments.explicit(Settings.retryFor) ?? (isDemo ? .seconds(1) : arguments[Settings.retryFor])
+        producer.isDemo = isDemo
         producer.feeds = feeds.map { ($0.name, $0.interval) }
         producer.mode = !isOnce ? .forever : command == .run ? .onceInPipeline : .onceAlone
         producer.awaitsMark = command == .run
@@ -120,7 +125,7 @@ struct Configuration: Sendable {
             if name == "log.level" { name = "log_level" }  // The one property with an underscore that a user might set.
             if let problem = KafkaSettings.problem(withProperty: name, value: value) {
                 arguments.add("\(variable): \(isSecret(property: name) ? problem.hiding([value]) : problem).")
-            } else if Broker.reservedProperties.contains(name) {
+            } else if Broker.reservedProperties.contains(name) || (name.hasSuffix("acks") && value == "0") {
                 arguments.add("\(variable) cannot be set: Threadmill needs its own \(name) so as to lose nothing.")
             }
             broker.overrides[name] = value

@@ -10,8 +10,6 @@ struct Crawl: Reading {
     static let maxSnapshotBytes = 1 << 20
     /// In a refresh an item is retried only briefly, so that it delays no other news. It then becomes a doubt.
     static let patienceInRefresh = Duration.milliseconds(500)
-    /// A thread's last read only adds the latest changes, so it is not worth a long wait.
-    static let patienceInLastRead = Duration.seconds(3)
 
     /// Ranks in the request pool. Between `root` and `requested` come the kids of threads, the largest thread first,
     /// since the run ends with its deepest chain.
@@ -27,7 +25,7 @@ struct Crawl: Reading {
     /// Not descended into. Empty for a whole read.
     private let known: Outline
     private let urgency: Urgency
-    private let patience: Duration
+    private let retryFor: Duration
     private var seen: Set<ItemID>
     private var outstanding = 0
     private var expectedSize = 0
@@ -41,9 +39,11 @@ struct Crawl: Reading {
         self.seeds = seeds ?? [root]
         self.known = known
         self.urgency = urgency
-        self.patience = known.isEmpty ? patience : min(patience, Self.patienceInRefresh)
+        retryFor = patience
         seen = Set(self.seeds + [root])
     }
+
+    private var patience: Duration { known.isEmpty ? retryFor : min(retryFor, Self.patienceInRefresh) }
 
     var readsLeft: Int { max(outstanding, expectedSize - items.count) }
 
@@ -62,7 +62,10 @@ struct Crawl: Reading {
             bytes += item.estimatedBytes
             step.reads = reads(below: item)
             items.append(item)
-        case (.item(let id), .failure(let failure)): failures[id] = failure.reason
+        case (.item(let id), .failure(let failure)):
+            let tried = known.doubted(id).map { now - $0 } ?? patience
+            let hasTimeLeft = !known.isEmpty && failure.kind != .refused && tried < retryFor
+            failures[id] = hasTimeLeft ? ThreadRead.stillTrying : failure.reason
         default: break
         }
         outstanding += step.reads.count - 1

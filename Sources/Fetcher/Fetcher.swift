@@ -228,10 +228,8 @@ package struct Fetcher: Machine {
 
     private func reading(for job: Job) -> any Reading {
         switch job.order {
-        case .thread(let root, let isFollowed, let isRequested):
-            Crawl(
-                root: root, urgency: isRequested ? .requested : .root,
-                patience: isFollowed ? patience : min(patience, Crawl.patienceInLastRead))
+        case .thread(let root, _, let isRequested):
+            Crawl(root: root, urgency: isRequested ? .requested : .root, patience: patience)
         case .comic(let id): ComicReading(id: id, patience: patience)
         case .search(let query): SearchReading(query: query, patience: patience)
         case .feed(let name, let validators, let pictures):

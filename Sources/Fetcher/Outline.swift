@@ -15,12 +15,15 @@ struct Outline: Sendable {
 
     private var nodes: [ItemID: Node] = [:]
     /// Items that are unread or `[delayed]`. Nothing may announce their change, so they are looked at now and then.
-    private var doubts: [ItemID: Recurrence] = [:]
+    private var doubts: [ItemID: (again: Recurrence, since: Moment)] = [:]
 
     var count: Int { nodes.count }
     var isEmpty: Bool { nodes.isEmpty }
 
     func holds(_ id: ItemID) -> Bool { !nodes.isEmpty && nodes[id] != nil }
+
+    /// Since when it has been a doubt.
+    func doubted(_ id: ItemID) -> Moment? { doubts[id]?.since }
 
     /// Whether it is held, or is a doubt and so has a schedule of its own.
     func knows(_ id: ItemID) -> Bool { !nodes.isEmpty && (nodes[id] != nil || doubts[id] != nil) }
@@ -37,26 +40,26 @@ struct Outline: Sendable {
     }
 
     /// Counts one notice, and returns the doubts that are due.
-    mutating func dueDoubts() -> [ItemID] { doubts.keys.filter { doubts[$0]?.advance() == true } }
+    mutating func dueDoubts() -> [ItemID] { doubts.keys.filter { doubts[$0]?.again.advance() == true } }
 
-    mutating func adopt(_ reads: [ThreadRead], root: ItemID) {
+    mutating func adopt(_ reads: [ThreadRead], root: ItemID, begunAt: Moment) {
         for read in reads {
             nodes.reserveCapacity(read.items.count)
             for item in read.items where nodes[item.id].map({ $0.readAt <= item.readAt }) ?? true {
                 nodes[item.id] = Node(children: item.children, readAt: item.readAt)
                 if item.isDelayed {
-                    doubts[item.id] = doubts[item.id] ?? Recurrence(maxGap: 4)
+                    doubts[item.id] = doubts[item.id] ?? (Recurrence(maxGap: 4), begunAt)
                 } else if !doubts.isEmpty {
                     doubts[item.id] = nil
                 }
             }
-            for id in read.failures.keys where doubts[id] == nil { doubts[id] = Recurrence(maxGap: 16) }
+            for id in read.failures.keys where doubts[id] == nil { doubts[id] = (Recurrence(maxGap: 16), begunAt) }
         }
-        relink(from: root)
+        relink(from: root, at: begunAt)
     }
 
     /// Notes under what each item is listed, and forgets those that the root no longer leads to.
-    private mutating func relink(from root: ItemID) {
+    private mutating func relink(from root: ItemID, at now: Moment) {
         var (reached, stack) = (Set([root]), [root])
         reached.reserveCapacity(nodes.count)
         while let id = stack.popLast() {
@@ -66,7 +69,7 @@ struct Outline: Sendable {
                     stack.append(child)
                 } else if doubts[child] == nil, nodes.count < Crawl.maxItems / 2 {
                     // Two overlapping reads can each leave a kid to the other.
-                    doubts[child] = Recurrence(maxGap: 16)
+                    doubts[child] = (Recurrence(maxGap: 16), now)
                 }
             }
         }

@@ -34,7 +34,7 @@ struct ThreadCache: Sendable {
             entry = Entry(outline: entry.outline ?? Outline(), readAt: begunAt, isFollowed: last.following.isFollowed)
         }
         if itemCount >= maxItems { entry.outline = nil }
-        entry.outline?.adopt(reads, root: last.root)
+        entry.outline?.adopt(reads, root: last.root, begunAt: begunAt)
         if itemCount + (entry.outline?.count ?? 0) > maxItems || !entry.isFollowed { entry.outline = nil }
         itemCount += entry.outline?.count ?? 0
         partitions[source, default: [:]][last.root] = entry

@@ -86,6 +86,9 @@ package struct Following: Equatable, Sendable, WireValue {
 
 /// Items of one thread that were read together.
 package struct ThreadRead: Equatable, Sendable, WireValue {
+    /// Stands among `failures` for an item whose `--retry-for` has not run out. It is not called missing yet.
+    package static let stillTrying = ""
+
     package let root: ItemID
     /// True if the read followed every kid from the root; false if it read only what had changed.
     package var isWhole: Bool

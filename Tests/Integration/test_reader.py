@@ -51,6 +51,15 @@ def test_media_serves_only_pictures_that_are_named(rig, serve):
     assert http(f"{url}/api/lists/..%2F..%2Fxkcd%2Findex")[0] == 404
 
 
+def test_a_match_names_the_comment_with_the_word_that_the_title_lacks(rig, serve):
+    comments = [{"id": 20, "text": "a zebra is here"}, {"id": 21, "text": "quagga too"}]
+    thread = rig.read("hn/threads/9000000001.json") | {"title": "Zebra crossing", "comments": comments}
+    rig.write("hn/threads/9000000001.json", thread)
+    url = serve()
+    eventually(lambda: found(url, "q=zebra+quagga"))
+    assert json.loads(http(f"{url}/api/search?q=zebra+quagga")[2])["items"][0]["comment_id"] == 21
+
+
 def test_search_input_is_never_syntax(serve):
     url = serve()
     assert eventually(lambda: found(url, "q=CAFE+grandm"))

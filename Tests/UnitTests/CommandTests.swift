@@ -52,6 +52,7 @@ struct CommandTests {
 
     @Test func `lists that are given twice add up`() throws {
         #expect(try configuration("run --lists new --lists ask,new").producer.lists == [slug("new"), slug("ask")])
+        #expect(try configuration("run --lists new --lists none").producer.lists.isEmpty)
     }
 
     @Test func `the demo has a folder and a prefix of its own`() throws {

@@ -122,6 +122,26 @@ struct FetcherTests {
         #expect(harness.poll(touched: [4]) == [4] && harness.poll(parents: [4: 1]) == [4])
     }
 
+    @Test func `a new hole is reported as a failure only once its time has run out`() throws {
+        var harness = Harness()
+        _ = harness.poll()
+        harness.site[0].kids.append(4)
+        let reasons = try (1...2).map { _ in
+            harness.now = harness.now + .seconds(10)
+            _ = harness.receive(.notice(Notice(roots: [1], touched: [1])))
+            let actions = harness.crawl()
+            _ = harness.deliver(actions)
+            return try actions.records.compactMap { record in
+                if case .thread(let read) = try Snapshot(decoding: record.value).content {
+                    read.failures[4]
+                } else {
+                    nil
+                }
+            }
+        }
+        #expect(reasons == [[ThreadRead.stillTrying], ["null"]])
+    }
+
     @Test func `a thread that does not fit the cache is not crawled at every poll`() {
         var harness = Harness(maxCachedItems: 2)
         #expect(harness.poll() == [1, 2, 3])

@@ -118,6 +118,12 @@ struct FoldTests {
         #expect(document(thread)?.text == "honest")
     }
 
+    @Test func `an item that is still being tried is not missing, and one that has failed stays so`() {
+        let trying = read([item(1, kids: [2])], failures: [2: ThreadRead.stillTrying])
+        #expect(document(fold(trying))?.complete == true)
+        #expect(document(fold(trying, read([], failures: [2: "null"]), trying))?.missing.map(\.reason) == ["null"])
+    }
+
     @Test func `an edit that only composes an accent is an edit`() throws {
         let before = fold(read([item(1, text: "cafe\u{301}")]))
         var after = before

@@ -16,7 +16,7 @@ extension StoryThread {
             text: clean.text, html: clean.html, links: clean.links,
             options: walk.options.map { PollOption(id: $0.id.rawValue, text: $0.cleanText.text, score: $0.score) },
             followed: thread.following.isFollowed,
-            missing: walk.missing.map {
+            missing: walk.missing.filter { thread.failures[$0] != ThreadRead.stillTrying }.map {
                 MissingItem(id: $0.rawValue, reason: thread.failures[$0] ?? "it has not been read")
             },
             comments: Self.comments(walk.comments))

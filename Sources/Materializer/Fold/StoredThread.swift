@@ -45,7 +45,8 @@ struct StoredThread: Equatable, Sendable {
             if held != item || !held.hasSameWords(as: item) { hasChanged = true }
         }
         // The first reason stands, so that a cause that wavers does not rewrite the document.
-        for (id, reason) in read.failures where items[id] == nil && failures[id] == nil {
+        for (id, reason) in read.failures where items[id] == nil && failures[id] != reason {
+            guard failures[id] ?? ThreadRead.stillTrying == ThreadRead.stillTrying else { continue }
             (failures[id], hasChanged) = (reason, true)
         }
         if read.isWhole, !hasWholeRead, read.failures[root] == nil { (hasWholeRead, hasChanged) = (true, true) }

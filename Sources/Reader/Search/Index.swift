@@ -131,8 +131,9 @@ final class Index {
         let row = try database.first("SELECT title, thread FROM entries WHERE slot = ?", match.slot) {
             ($0.optionalText(0), $0.optionalInt(1))
         }
-        let isInTitle = query.matches(in: Words.folded(row?.0 ?? "")[...]) == query.words.count
-        let found = isInTitle ? nil : try bestPassage(in: match.slot, for: query)
+        let title = Words.folded(row?.0 ?? "")[...]
+        let isInTitle = query.matches(in: title) == query.words.count
+        let found = isInTitle ? nil : try bestPassage(in: match.slot, by: query.weights(besideTitle: title))
         // With no match in the text, the entry's own opening words stand for it.
         let shown = try found ?? firstPassage(in: match.slot).flatMap { $0.comment == nil ? $0 : nil }
         var result = JSONValue.fields([
@@ -146,16 +147,20 @@ final class Index {
 
     private typealias Passage = (comment: Int?, text: String)
 
-    /// The first that has the most of the words.
-    private func bestPassage(in slot: Int, for query: Query) throws -> Passage? {
+    /// The first whose words weigh the most.
+    private func bestPassage(in slot: Int, by weights: [(needle: [UInt8], weight: Int)]) throws -> Passage? {
+        func weigh(_ text: ArraySlice<UInt8>) -> Int {
+            weights.reduce(0) { $0 + (text.holds($1.needle) ? $1.weight : 0) }
+        }
+        let most = weights.reduce(0) { $0 + $1.weight }
         var best: (score: Int, row: Int, line: Int)?
         try database.scan("SELECT rowid, folded FROM passages WHERE slot = ?", slot) { row in
             let folded = row.bytes(1)
-            guard query.matches(in: folded[...]) > best?.score ?? 0 else { return true }
+            guard weigh(folded[...]) > best?.score ?? 0 else { return true }
             for (line, text) in folded.lines.enumerated() {
-                let score = query.matches(in: text)
+                let score = weigh(text)
                 if score > best?.score ?? 0 { best = (score, row.int(0), line) }
-                if score == query.words.count { return false }
+                if score == most { return false }
             }
             return true
         }

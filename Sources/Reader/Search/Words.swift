@@ -75,6 +75,11 @@ struct Query {
     /// How many of the words are in this folded text.
     func matches(in folded: ArraySlice<UInt8>) -> Int { words.count { folded.holds((" " + $0).bytes) } }
 
+    /// For choosing a passage: a word that the title lacks counts for more than all those that it has.
+    func weights(besideTitle folded: ArraySlice<UInt8>) -> [(needle: [UInt8], weight: Int)] {
+        words.map { (" " + $0).bytes }.map { ($0, folded.holds($0) ? 1 : Self.maxWords) }
+    }
+
     /// A line's worth of the text, from a little before its first match.
     func snippet(of text: String) -> String {
         let pieces = text.unicodeScalars.prefix(20_000).split { $0 == " " || $0 == "\n" || $0 == "\t" }
