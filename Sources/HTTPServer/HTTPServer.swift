@@ -51,7 +51,8 @@ package final class HTTPServer: Sendable {
         func option(_ name: MHD_OPTION, _ value: Int = 0, text: UnsafeMutableRawPointer? = nil) -> MHD_OptionItem {
             MHD_OptionItem(option: name, value: value, ptr_value: text)
         }
-        var flags = MHD_USE_EPOLL_INTERNAL_THREAD.rawValue | MHD_ALLOW_SUSPEND_RESUME.rawValue
+        // Not epoll: given exactly 128 events, that mode waits for more before it answers any.
+        var flags = MHD_USE_POLL_INTERNAL_THREAD.rawValue | MHD_ALLOW_SUSPEND_RESUME.rawValue
         var options = [
             option(MHD_OPTION_LISTEN_SOCKET, Int(socket)),
             option(MHD_OPTION_CONNECTION_LIMIT, settings.maxConnections),
