@@ -64,7 +64,11 @@ package struct Fetcher: Machine {
     package var isFinished: Bool { isStopping && work.isEmpty && deadLetters.isEmpty }
 
     package var readsLeft: Int? {
-        work.values.reduce(0) { $0 + ($1.reading?.readsLeft ?? 0) } + waiting.values.reduce(0) { $0 + $1.count }
+        let byTopic = Dictionary(
+            work.values.map { ($0.assignment.source.topic, $0.reading?.readsLeft ?? 0) }, uniquingKeysWith: +)
+        return waiting.reduce(byTopic.values.reduce(0, +)) {
+            $0 + $1.value.expectedReads(besides: byTopic[$1.key] ?? 0)
+        }
     }
 
     package mutating func handle(_ event: Event, at now: Moment) -> [Action] {
@@ -74,7 +78,9 @@ package struct Fetcher: Machine {
         case .record(let record): if !isStopping { receive(record) }
         case .caughtUp: break
         case .outcome(let outcome):
-            if let step = work[outcome.owner]?.reading?.absorb(outcome, at: now) { follow(step, of: outcome.owner) }
+            guard let step = work[outcome.owner]?.reading?.absorb(outcome, at: now) else { break }
+            if let topic = work[outcome.owner]?.assignment.source.topic { waiting[topic]?.countRead() }
+            follow(step, of: outcome.owner)
         case .delivered(let token): settle(token)
         case .rejected(let token):
             reportRejection(of: token)

@@ -26,8 +26,16 @@ struct Assignment: Sendable {
 struct WaitingRoom: Sendable {
     private var assignments: [Subject: Assignment] = [:]
     private var order: [Subject] = []
+    private var jobsTaken = 0
+    private var readsMade = 0
 
-    var count: Int { assignments.count }
+    /// Counts a finished read of a job that was taken from here.
+    mutating func countRead() { readsMade += 1 }
+
+    /// A guess: each waiting job is as large as the mean of those taken, which have `readsAhead` still to make.
+    func expectedReads(besides readsAhead: Int) -> Int {
+        max(assignments.count, assignments.count * (readsMade + readsAhead) / max(1, jobsTaken))
+    }
 
     func holds(_ subject: Subject) -> Bool { assignments[subject] != nil }
 
@@ -49,6 +57,7 @@ struct WaitingRoom: Sendable {
             }
             index += 1
         }
+        jobsTaken += taken.count
         order.replaceSubrange(..<index, with: passedOver)
         return taken
     }

@@ -85,6 +85,14 @@ struct FetcherTests {
         #expect(harness.asked.sorted() == [1, 2, 3])
     }
 
+    @Test func `jobs that have not begun are taken to be as large as the others`() {
+        var harness = Harness()
+        _ = harness.receive(follow)
+        _ = harness.deliver(harness.crawl())
+        for id in 10..<20 { _ = harness.receive(.thread(ItemID(id)!, isFollowed: true, isRequested: false)) }
+        #expect(harness.fetcher.readsLeft == 10 * 3)
+    }
+
     @Test func `a notice costs only what changed`() {
         var harness = Harness()
         #expect(harness.poll() == [1, 2, 3])
