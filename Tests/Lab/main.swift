@@ -27,6 +27,14 @@ func trySeeds(_ flaw: (UInt64) -> String?) -> Never {
     exit(failures == 0 ? 0 : 1)
 }
 
+/// A measurement that did not do all of its work gives no figure.
+func measure(_ work: () async throws -> Void) async {
+    do { try await work() } catch {
+        say("\(error)")
+        exit(1)
+    }
+}
+
 switch words.first {
 case "simulate" where !numbers.isEmpty:
     trySeeds { seed in
@@ -40,9 +48,9 @@ case "fuzz" where !numbers.isEmpty:
         return Fuzzing.flaw(inCleaning: markup).map { "\($0): \(markup.debugDescription)" }
             ?? Fuzzing.flaw(inParsing: json).map { "\($0): \(String(utf8: json).debugDescription)" }
     }
-case "bench": try await Benchmark(plots: words.dropFirst().first ?? ".build/bench").run()
-case "soak" where !numbers.isEmpty: try await soak(minutes: Int(numbers[0]))
-case "baseline" where words.count == 2: try await crawlWithURLSession(from: words[1])
+case "bench": await measure(Benchmark(plots: words.dropFirst().first ?? ".build/bench").run)
+case "soak" where !numbers.isEmpty: await measure { try await soak(minutes: Int(numbers[0])) }
+case "baseline" where words.count == 2: await measure { try await crawlWithURLSession(from: words[1]) }
 default:
     say(usage)
     exit(2)
