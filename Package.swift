@@ -70,7 +70,7 @@ let package = Package(
                 "ThreadmillDocuments",
                 "Upstream",
             ]),
-        .executableTarget(name: "threadmill", dependencies: ["Commands"]),
+        .executableTarget(name: "threadmill", dependencies: ["Commands", "Support"]),
 
         .target(
             name: "Simulation",

@@ -50,7 +50,6 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
 private func perform(_ configuration: Configuration, monitor: Monitor) async throws -> ExitStatus {
     switch configuration.command {
     case .run, .produce, .fetch, .materialize, .broker, .serve:
-        Process.prepareForWork()
         let stop = StopSignal()
         let signals = Signals(raising: stop, log: monitor.log)
         defer { withExtendedLifetime(signals) {} }

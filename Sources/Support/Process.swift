@@ -15,7 +15,7 @@ package enum Process {
         return variables
     }
 
-    /// Sets the limits that a long-lived worker needs.
+    /// Sets the limits that a long-lived worker needs. Call it before any thread is started.
     package static func prepareForWork() {
         // Each request in flight is a socket, and the usual soft limit is 1,024.
         var files = rlimit()
@@ -23,5 +23,7 @@ package enum Process {
             files.rlim_cur = max(files.rlim_cur, min(files.rlim_max, 65536))
             setrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &files)
         }
+        // Once threads share the table of descriptors, each doubling of it stalls them for 10 ms or more.
+        close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1023))
     }
 }
