@@ -1,5 +1,7 @@
 /// A binary heap that gives its least element first.
-package struct Heap<Element: Comparable> {
+///
+/// Without `@usableFromInline` on the type itself, other modules cannot specialise its methods.
+@usableFromInline package struct Heap<Element: Comparable> {
     @usableFromInline var elements: [Element] = []
 
     @inlinable package init() {}

@@ -17,6 +17,9 @@ package final class Poller {
     private let epoll = epoll_create1(Int32(EPOLL_CLOEXEC))
     /// Few, since what the first of them leads to is not begun until the last has been dealt with.
     private let events = UnsafeMutableBufferPointer<epoll_event>.allocate(capacity: 8)
+    /// Removed only before the next wait. A socket is usually watched again by then, and a change costs far less than a
+    /// removal and an addition.
+    private var forgotten: [Int32] = []
 
     package init() {}
 
@@ -27,16 +30,18 @@ package final class Poller {
 
     package func watch(_ descriptor: Int32, for readiness: Readiness) {
         var event = epoll_event(events: readiness.rawValue, data: epoll_data_t(fd: descriptor))
-        if epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &event) != 0 {
-            epoll_ctl(epoll, EPOLL_CTL_MOD, descriptor, &event)
+        forgotten.removeAll { $0 == descriptor }
+        if epoll_ctl(epoll, EPOLL_CTL_MOD, descriptor, &event) != 0 {
+            epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &event)
         }
     }
 
-    package func forget(_ descriptor: Int32) { epoll_ctl(epoll, EPOLL_CTL_DEL, descriptor, nil) }
+    package func forget(_ descriptor: Int32) { forgotten.append(descriptor) }
 
     /// Blocks until something is ready or the time is up, then reports each ready descriptor.
     package func wait(atMost timeout: Duration, report: (Int32, Readiness) -> Void) {
         guard let first = events.baseAddress else { return }
+        while let descriptor = forgotten.popLast() { epoll_ctl(epoll, EPOLL_CTL_DEL, descriptor, nil) }
         let count = epoll_wait(epoll, first, Int32(events.count), timeout.timeoutMilliseconds)
         for event in events.prefix(max(0, Int(count))) { report(event.data.fd, Readiness(rawValue: event.events)) }
     }
