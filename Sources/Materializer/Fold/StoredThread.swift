@@ -46,7 +46,7 @@ struct StoredThread: Equatable, Sendable {
         }
         // The first reason stands, so that a cause that wavers does not rewrite the document.
         for (id, reason) in read.failures where items[id] == nil && failures[id] != reason {
-            guard failures[id] ?? ThreadRead.stillTrying == ThreadRead.stillTrying else { continue }
+            if let first = failures[id], first != ThreadRead.stillTrying { continue }
             (failures[id], hasChanged) = (reason, true)
         }
         if read.isWhole, !hasWholeRead, read.failures[root] == nil { (hasWholeRead, hasChanged) = (true, true) }

@@ -59,11 +59,14 @@ struct Query {
 
     /// The longest first, since that is likeliest to be rare.
     let words: [String]
+    /// Each word as it is looked for in folded text.
+    private let needles: [[UInt8]]
 
     init(_ text: String) {
         words = Words.list(Words.folded(text)).withoutRepeats().prefix(Self.maxWords).sorted {
             $0.utf8.count > $1.utf8.count
         }
+        needles = words.map { (" " + $0).bytes }
     }
 
     /// For FTS5: every word, as a quoted prefix.
@@ -73,11 +76,11 @@ struct Query {
     }
 
     /// How many of the words are in this folded text.
-    func matches(in folded: ArraySlice<UInt8>) -> Int { words.count { folded.holds((" " + $0).bytes) } }
+    func matches(in folded: ArraySlice<UInt8>) -> Int { needles.count { folded.holds($0) } }
 
     /// For choosing a passage: a word that the title lacks counts for more than all those that it has.
     func weights(besideTitle folded: ArraySlice<UInt8>) -> [(needle: [UInt8], weight: Int)] {
-        words.map { (" " + $0).bytes }.map { ($0, folded.holds($0) ? 1 : Self.maxWords) }
+        needles.map { ($0, folded.holds($0) ? 1 : Self.maxWords) }
     }
 
     /// A line's worth of the text, from a little before its first match.
