@@ -7,7 +7,7 @@ VENV = .build/venv
 PYTHON_SOURCES = examples Sources/Markup/generate_entities.py
 SEEDS ?= 600
 
-.PHONY: demo run build test test-all lint format bench simulate fuzz soak install package libraries lab tools clean
+.PHONY: demo run build test test-all test-compose lint format bench simulate fuzz soak install package libraries lab tools clean
 
 demo: build
 	$(BINARY) run --once --demo
@@ -27,17 +27,21 @@ test: libraries
 test-all: test simulate fuzz tools
 	PATH="$(CURDIR)/.build/compose/bin:$$PATH" $(VENV)/bin/pytest -q Tests/Integration
 
+# Needs a Docker engine, so it is no part of test-all.
+test-compose: $(VENV)/ready
+	$(VENV)/bin/pytest --exitfirst --verbose Tests/Compose
+
 lint: $(VENV)/ready
 	@deploy/install-packages.sh shellcheck
 	swift format lint --strict --recursive Package.swift Sources Tests
-	shellcheck .ci/run deploy/*.sh
-	$(VENV)/bin/ruff check $(PYTHON_SOURCES) Tests/Integration
-	$(VENV)/bin/ruff format --check $(PYTHON_SOURCES) Tests/Integration
+	shellcheck .ci/run deploy/*.sh deploy/folder/*.sh
+	$(VENV)/bin/ruff check $(PYTHON_SOURCES) Tests/Integration Tests/Compose
+	$(VENV)/bin/ruff format --check $(PYTHON_SOURCES) Tests/Integration Tests/Compose
 	$(VENV)/bin/mypy --strict $(PYTHON_SOURCES)
 
 format: $(VENV)/ready
 	swift format --in-place --recursive Package.swift Sources Tests
-	$(VENV)/bin/ruff format $(PYTHON_SOURCES) Tests/Integration
+	$(VENV)/bin/ruff format $(PYTHON_SOURCES) Tests/Integration Tests/Compose
 
 bench: lab
 	@deploy/install-packages.sh openssl ca-certificates

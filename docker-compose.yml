@@ -1,4 +1,4 @@
-# `docker compose up --scale fetcher=8`. Settings come from .env; see .env.example. Needs Compose 2.24 or later.
+# `docker compose up`. Settings come from .env; see .env.example and docs/compose.md. Needs Compose 2.24.4 or later.
 name: threadmill
 
 x-service: &service
@@ -24,6 +24,7 @@ x-worker: &worker
   tmpfs: [/tmp]
   depends_on:
     kafka: { condition: service_healthy }
+    folder: { condition: service_healthy }
   healthcheck:
     test: [CMD, threadmill, health, --ready]
     interval: 10s
@@ -43,11 +44,15 @@ x-feeds: &feeds
   source: ${THREADMILL_FEEDS:-./deploy/no-feeds.json}
   target: /etc/threadmill/feeds.json
   read_only: true
+  # A mistyped path stops `up`, where Docker would otherwise make a folder of that name.
+  bind: { create_host_path: false }
 
 services:
   kafka:
     <<: *service
     image: apache/kafka:4.1.1
+    # Its thousands of lines would bury the workers'. `docker compose logs kafka` has them.
+    attach: false
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:
@@ -55,7 +60,8 @@ services:
       KAFKA_PROCESS_ROLES: broker,controller
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:19093
       KAFKA_LISTENERS: HOST://:9092,NETWORK://:19092,CONTROLLER://localhost:19093
-      KAFKA_ADVERTISED_LISTENERS: HOST://localhost:9092,NETWORK://kafka:19092
+      # Not localhost, which may also be ::1, where the port is not published.
+      KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:9092,NETWORK://kafka:19092
       KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,NETWORK:PLAINTEXT,CONTROLLER:PLAINTEXT
       KAFKA_INTER_BROKER_LISTENER_NAME: NETWORK
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
@@ -65,12 +71,21 @@ services:
       # A consumer that starts early must not make a topic with the wrong settings.
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_LOG_DIRS: /var/lib/kafka/data
+      # There is one replica, so a record must be on the disk before it is acknowledged.
+      KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: "1"
     healthcheck:
-      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "localhost:19092"]
-      interval: 15s
+      # Sends an ApiVersions request and waits for a reply, with no JVM to start. It waits for the port itself, so that
+      # a start is noticed at once: `start_interval` would do that, but engines before 25 refuse it.
+      test:
+        - CMD
+        - bash
+        - -c
+        - until exec 3<>/dev/tcp/127.0.0.1/19092; do ((SECONDS < 10)) || exit 1; sleep 0.2; done 2>/dev/null;
+          printf '\0\0\0\12\0\22\0\0\0\0\0\1\0\0' >&3 && read -r -n 1 -t 4 <&3
+      interval: 5s
       timeout: 15s
       retries: 5
-      start_period: 60s
+      start_period: 120s
 
   producer:
     <<: *worker
@@ -83,26 +98,30 @@ services:
     command: [fetch]
     environment: *environment
     volumes: [*feeds]
-    deploy: { replicas: 2 }
+    deploy:
+      replicas: ${FETCHERS:-2}
 
   materializer:
     <<: *worker
     command: [materialize]
     environment: *environment
-    volumes: ["./out:/out", "store:/state"]
-    depends_on:
-      kafka: { condition: service_healthy }
-      folder: { condition: service_healthy }
+    volumes: ["./out:/out:z", "store:/state"]
 
   reader:
     <<: *worker
+    # If ./out is deleted, the mount stays on the old folder. The reader then stops, and its restart mounts the new one.
+    entrypoint:
+      - sh
+      - -c
+      - (while links=$$(stat -c %h /out) && [ "$$links" -gt 0 ]; do sleep 2; done; kill $$$$) & exec threadmill "$$@"
+      - reader
     command: [serve]
     environment:
       <<: *environment
       THREADMILL_LISTEN: 0.0.0.0:8080
       THREADMILL_ALLOW_HOST: reader,${THREADMILL_ALLOW_HOST:-}
     ports: ["127.0.0.1:8080:8080"]
-    volumes: ["./out:/out:ro", "reader:/state"]
+    volumes: ["./out:/out:ro,z", "reader:/state"]
     # It works from the files alone, so it does not wait for Kafka.
     depends_on:
       folder: { condition: service_healthy }
@@ -113,33 +132,41 @@ services:
       start_period: 30s
 
   # Docker makes ./out for root. This hands it and the volumes to the workers' user, so that none of them has to be root,
-  # and then idles. Some mounts refuse a change of owner and need none, so a refusal holds nothing up.
+  # and says where things are. Backup and restore also run in it.
   folder:
     <<: *built
     user: "0:0"
-    cap_add: [CHOWN]
+    cap_add: [CHOWN, DAC_OVERRIDE]
     network_mode: none
     environment:
       RUN_AS: ${RUN_AS:-1000:1000}
-    volumes: ["./out:/out", "store:/store", "reader:/reader"]
+      OUT_ON_HOST: ./out
+      READER_URL: http://localhost:8080
+    volumes:
+      - ./out:/out:z
+      - store:/store
+      - reader:/reader
+      - ./deploy/folder:/scripts:ro,z
+      # Labels the feeds file for SELinux. Docker cannot do that on the workers' kind of mount, which checks the path.
+      - <<: *feeds
+        bind: { create_host_path: true, selinux: z }
     tmpfs: [/tmp]
-    entrypoint:
-      - sh
-      - -c
-      - for d in /out /store /reader; do [ "$$(stat -c %u:%g $$d)" = "$$RUN_AS" ] || chown -R "$$RUN_AS" $$d; done;
-        touch /tmp/done; exec sleep infinity
+    entrypoint: [sh]
+    command: [/scripts/watch.sh]
     healthcheck:
       test: [CMD, test, -e, /tmp/done]
       interval: 5s
       timeout: 5s
-      start_period: 60s
+      # It looks at every file first.
+      start_period: 10m
 
   prometheus:
     <<: *service
     profiles: [monitoring]
     image: prom/prometheus:v3.5.0
+    attach: false
     ports: ["127.0.0.1:9090:9090"]
-    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro,z", "prometheus:/prometheus"]
     healthcheck:
       test: [CMD, wget, -q, --spider, "http://127.0.0.1:9090/-/ready"]
       interval: 15s
@@ -148,13 +175,14 @@ services:
     <<: *service
     profiles: [monitoring]
     image: grafana/grafana:12.1.1
+    attach: false
     ports: ["127.0.0.1:3000:3000"]
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_DISABLE_LOGIN_FORM: "true"
       GF_AUTH_BASIC_ENABLED: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/threadmill.json
-    volumes: ["./deploy/grafana:/etc/grafana/provisioning:ro"]
+    volumes: ["./deploy/grafana:/etc/grafana/provisioning:ro,z"]
     healthcheck:
       test: [CMD, wget, -q, --spider, "http://127.0.0.1:3000/api/health"]
       interval: 15s

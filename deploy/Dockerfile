@@ -16,7 +16,7 @@ RUN swift build -c release --static-swift-stdlib --product threadmill \
 FROM ${RUNTIME_IMAGE}
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        librdkafka1 libcurl4t64 libmicrohttpd12t64 libsqlite3-0 libxxhash0 ca-certificates \
+        librdkafka1 libcurl4t64 libmicrohttpd12t64 libsqlite3-0 libxxhash0 sqlite3 ca-certificates \
     && dpkg --compare-versions "$(dpkg-query -W -f '${Version}' librdkafka1)" ge 2.6.1 \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb \
     # A new volume takes these modes, so that whichever user is chosen can write it.

@@ -1,6 +1,7 @@
 """Compose, monitoring and the packages, as far as they can be tried without a container engine."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -18,23 +19,35 @@ def run(*command, **options):
     return done.stdout
 
 
-def compose(folder, dotenv=None):
+def compose(folder, dotenv=None, offline=False):
     """The services as Compose resolves them, in a copy of the project with this .env."""
-    command = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    if not shutil.which(command[0]):
+    env = dict(os.environ)
+    if shutil.which("docker-compose"):
+        # Compose on its own, under the name by which the scripts call it.
+        (folder / "bin").mkdir()
+        (folder / "bin/docker").write_text('#!/bin/sh\nshift\nexec docker-compose "$@"\n')
+        (folder / "bin/docker").chmod(0o755)
+        env["PATH"] = f"{folder / 'bin'}:{env['PATH']}"
+    elif not shutil.which("docker"):
         pytest.skip("needs Docker Compose, or micromamba to install it")
+    command = ["deploy/offline.sh"] if offline else ["docker", "compose"]
     project = folder / "project"
     shutil.copytree(ROOT / "deploy", project / "deploy")
     shutil.copytree(ROOT / "examples", project / "examples")
     shutil.copy(ROOT / "docker-compose.yml", project)
     if dotenv is not None:
         (project / ".env").write_text(dotenv)
-    return json.loads(run(*command, "--profile", "monitoring", "config", "--format", "json", cwd=project))
+    return json.loads(run(*command, "--profile", "monitoring", "config", "--format", "json", cwd=project, env=env))
 
 
-def test_every_service_is_fit_to_be_left_running(tmp_path):
-    config = compose(tmp_path)
-    assert config["networks"]["default"]["name"] == "threadmill"
+def binds(service):
+    return [mount for mount in service.get("volumes", []) if mount["type"] == "bind"]
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_every_service_is_fit_to_be_left_running(tmp_path, offline):
+    config = compose(tmp_path, offline=offline)
+    assert config["networks"]["default"]["name"] == ("threadmill-offline" if offline else "threadmill")
     assert config["services"]["fetcher"]["deploy"]["replicas"] == 2
     assert not {"ports", "container_name"} & set(config["services"]["fetcher"])
     for name, service in config["services"].items():
@@ -42,6 +55,71 @@ def test_every_service_is_fit_to_be_left_running(tmp_path):
         assert (service["restart"], service["stop_grace_period"]) == ("unless-stopped", "30s"), name
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", [])), name
     assert all(config["services"][name]["user"] == "1000:1000" for name in WORKERS)
+
+
+def test_names_ports_and_volumes_are_those_that_users_rely_on(tmp_path):
+    config = compose(tmp_path)
+    services = config["services"]
+    published = {name: [port["published"] for port in services[name]["ports"]] for name in ("kafka", "reader")}
+    assert published == {"kafka": ["9092"], "reader": ["8080"]}
+    listeners = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+    assert listeners == "HOST://127.0.0.1:9092,NETWORK://kafka:19092"
+    names = {volume["name"] for volume in config["volumes"].values()}
+    assert names >= {"threadmill_kafka", "threadmill_store", "threadmill_reader"}
+
+
+def test_up_shows_only_our_own_logs(tmp_path):
+    services = compose(tmp_path)["services"]
+    assert {name for name, service in services.items() if service.get("attach", True)} == {*WORKERS, "folder"}
+
+
+def test_env_sets_the_number_of_fetchers(tmp_path):
+    assert compose(tmp_path, "FETCHERS=8\n")["services"]["fetcher"]["deploy"]["replicas"] == 8
+
+
+def test_single_quotes_keep_a_value_as_it_is(tmp_path):
+    secret = 'pa$word #1 "x" \\n'
+    reader = compose(tmp_path, f"THREADMILL_TOKEN='{secret}'\n")["services"]["reader"]
+    # Its output is a Compose file, in which $$ is one $.
+    assert reader["environment"]["THREADMILL_TOKEN"].replace("$$", "$") == secret
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_every_mounted_path_is_labelled_for_selinux(tmp_path, offline):
+    services = compose(tmp_path, "THREADMILL_FEEDS=examples/feeds.json\n", offline)["services"]
+    mounts = [mount for service in services.values() for mount in binds(service)]
+    labelled = {mount["source"] for mount in mounts if mount.get("bind", {}).get("selinux") == "z"}
+    assert labelled == {mount["source"] for mount in mounts}
+    assert all("folder" in services[name]["depends_on"] for name in WORKERS)
+
+
+def test_the_offline_stack_shares_nothing_with_the_real_one_whatever_env_says(tmp_path):
+    dotenv = """
+        COMPOSE_PROJECT_NAME=threadmill
+        COMPOSE_FILE=docker-compose.yml
+        THREADMILL_FEEDS=./examples/feeds.json
+        THREADMILL_TOKEN=secret
+        THREADMILL_TOPIC_PREFIX=mine
+    """
+
+    def claims(config):
+        services = config["services"].values()
+        named = [config, *config["networks"].values(), *config["volumes"].values()]
+        return (
+            {thing["name"] for thing in named}
+            | {port["published"] for service in services for port in service.get("ports", [])}
+            | {os.path.basename(mount["source"]) for service in services for mount in binds(service)}
+        )
+
+    for name in ("real", "offline"):
+        (tmp_path / name).mkdir()
+    real, offline = compose(tmp_path / "real", dotenv), compose(tmp_path / "offline", dotenv, offline=True)
+    # These are folders of deploy, mounted read-only.
+    assert claims(real) & claims(offline) == {"folder", "prometheus", "grafana"}
+    for name in WORKERS:
+        environment = offline["services"][name]["environment"]
+        assert environment["THREADMILL_DEMO_SITE"] == "site:8000"
+        assert not {"THREADMILL_TOKEN", "THREADMILL_TOPIC_PREFIX"} & set(environment)
 
 
 def test_every_line_of_the_example_settings_is_accepted(rig):

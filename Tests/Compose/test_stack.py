@@ -1,0 +1,193 @@
+"""One stack under a real engine, put through these in order. Each leaves it running and exact."""
+
+import subprocess
+import tarfile
+
+from confluent_kafka.admin import AdminClient, ConfigResource
+from stack import WORKERS, eventually, http
+
+
+def departed(stack):
+    """Threads that have left the front page. Only the store can bring them back."""
+    threads = (stack.read(f"hn/threads/{number}.json") for number in stack.thread_ids())
+    return {thread["id"] for thread in threads if thread and not thread["followed"]}
+
+
+def await_changes(stack, count=5):
+    newest = stack.site("v0/maxitem.json")
+    eventually(lambda: stack.site("v0/maxitem.json") >= newest + count, "the site to change")
+
+
+def test_it_starts_and_says_where_the_files_and_the_reader_are(stack, audit):
+    stack.await_health()
+    audit.everything()
+    said = stack.compose("logs folder").stdout
+    assert "It is working" in said and "./out-offline" in said and f"http://localhost:{stack.reader_port}" in said
+    story = min(stack.thread_ids())
+    assert http(f"{stack.reader_url}/api/threads/{story}")[1]["id"] == story
+    assert not (stack.folder / "out").exists()
+    eventually(
+        lambda: stack.compose("exec -T materializer threadmill status --check", check=False).returncode == 0,
+        "a status with no problems",
+    )
+
+
+def test_kafka_is_advertised_by_address_and_syncs_every_topic(stack):
+    admin = AdminClient({"bootstrap.servers": stack.brokers.replace("127.0.0.1", "localhost"), "log_level": 0})
+    cluster = admin.list_topics(timeout=60)
+    assert [f"{broker.host}:{broker.port}" for broker in cluster.brokers.values()] == [stack.brokers]
+    settings = admin.describe_configs([ConfigResource("topic", name) for name in cluster.topics])
+    assert {answer.result(60)["flush.messages"].value for answer in settings.values()} == {"1"}
+
+
+def test_kafkas_check_fails_while_it_is_frozen(stack):
+    (kafka,) = stack.containers("kafka")
+    check = kafka["Config"]["Healthcheck"]["Test"][1:]
+    # From a container that shares its network, since a paused one runs nothing.
+    beside = ("docker", "run", "--rm", "--network", f"container:{kafka['Id']}", "--entrypoint", check[0])
+    assert stack.run(*beside, kafka["Image"], *check[1:], check=False).returncode == 0
+    stack.compose("pause kafka")
+    try:
+        assert stack.run(*beside, kafka["Image"], *check[1:], check=False).returncode != 0
+    finally:
+        stack.compose("unpause kafka")
+
+
+def test_the_number_of_fetchers_in_env_outlasts_a_later_up(stack, audit):
+    stack.compose("up --detach --scale fetcher=3")
+    assert len(stack.containers("fetcher")) == 3
+    (stack.folder / ".env").write_text("FETCHERS=8\n")
+    for _ in range(2):
+        stack.compose("up --detach")
+        assert len(stack.containers("fetcher")) == 8
+    stack.await_health()
+    audit.everything()
+    (stack.folder / ".env").unlink()
+    stack.compose("up --detach")
+    assert len(stack.containers("fetcher")) == 2
+    await_changes(stack)
+    audit.everything()
+
+
+def test_each_killed_worker_comes_back_by_itself(stack, audit):
+    for container in stack.containers(*WORKERS):
+        stack.crash(container)
+        await_changes(stack, 1)
+    audit.everything()
+    stack.await_health()
+
+
+def test_nothing_is_lost_when_kafka_is_killed(stack, audit):
+    stack.compose("kill kafka")
+    await_changes(stack)
+    stack.compose("start kafka")
+    audit.everything()
+    stack.await_health()
+
+
+def test_a_deleted_output_folder_is_made_again(stack, audit):
+    story, held, owner = min(stack.thread_ids()), stack.thread_ids(), stack.out.stat().st_uid
+    stack.mark("PUT", story)
+    # A write may land in a folder that is being emptied.
+    eventually(lambda: subprocess.run(["rm", "-rf", stack.out], check=False).returncode == 0, "it to be deleted")
+    eventually(lambda: stack.thread_ids() >= held, "every thread to be written again")
+    assert stack.out.stat().st_uid == owner
+    audit.everything()
+    eventually(lambda: http(f"{stack.reader_url}/api/threads/{story}")[0] == 200, "the reader to see the new folder")
+    assert stack.favourites() == {story}
+    stack.mark("DELETE", story)
+    stack.await_health()
+
+
+def test_a_database_copied_in_as_root_is_handed_over(stack, audit, tmp_path):
+    stack.compose("stop materializer")
+    stack.compose("cp materializer:/state", tmp_path / "copy")
+    stack.compose("cp", tmp_path / "copy/store.sqlite", "materializer:/state/")
+    stack.compose("start materializer")
+    await_changes(stack)
+    audit.everything()
+    stack.await_health()
+
+
+def test_a_mistyped_feeds_path_stops_up_and_makes_no_folder(stack):
+    both_files = ("--file", "docker-compose.yml", "--file", "deploy/offline.yml")
+    compose = ("docker", "compose", "--project-name", f"{stack.project}-typo", *both_files)
+    for service in (*WORKERS, "folder", "site"):
+        stack.run("docker", "tag", f"{stack.project}-{service}", f"{stack.project}-typo-{service}")
+    try:
+        done = stack.run(*compose, "up", "--detach", check=False, THREADMILL_FEEDS="./feds.json")
+    finally:
+        stack.run(*compose, "down", "--volumes", "--rmi", "local")
+    assert done.returncode != 0 and "does not exist" in done.stderr and "feds.json" in done.stderr
+    assert not (stack.folder / "feds.json").exists()
+
+
+def test_a_backup_stops_nothing_and_a_bad_one_is_refused_before_anything_stops(stack, tmp_path):
+    def starts():
+        return {container["Id"]: container["State"]["StartedAt"] for container in stack.containers()}
+
+    def altered(name, change):
+        with tarfile.open(backup) as archive:
+            for member in archive:
+                if member.isfile():
+                    (tmp_path / name).mkdir(exist_ok=True)
+                    (tmp_path / name / member.name).write_bytes(archive.extractfile(member).read())
+        change(tmp_path / name)
+        return tmp_path / name
+
+    def damage(folder):
+        whole = (folder / "store.sqlite").read_bytes()
+        (folder / "store.sqlite").write_bytes(whole[:8192] + b"\xff" * (len(whole) - 8192))
+
+    before, backup, cut = starts(), tmp_path / "a backup.tar", tmp_path / "cut.tar"
+    stack.compose("backup", backup)
+    cut.write_bytes(backup.read_bytes()[: backup.stat().st_size // 2 + 1])
+    refusals = {
+        tmp_path / "absent.tar": "Cannot read",
+        cut: "not a whole backup",
+        altered("empty", lambda folder: (folder / "store.sqlite").unlink()): "no store.sqlite",
+        altered("damaged", damage): "store.sqlite is damaged",
+        altered("real", lambda folder: (folder / "made-up").unlink()): "a real stack",
+    }
+    for path, reason in refusals.items():
+        done = stack.compose("restore", path, check=False)
+        assert done.returncode != 0 and reason in done.stderr, done.stderr
+    assert starts() == before
+
+
+def test_a_restore_under_the_running_stack_brings_back_favourites_and_catches_up(stack, audit, tmp_path):
+    kept, later = sorted(stack.thread_ids())[:2]
+    stack.mark("PUT", kept)
+    stack.compose("backup", tmp_path / "backup.tar")
+    stack.mark("DELETE", kept)
+    stack.mark("PUT", later)
+    await_changes(stack, 10)
+    stack.compose("restore", tmp_path / "backup.tar")
+    eventually(lambda: stack.favourites() == {kept}, "the backup's favourites")
+    audit.everything(events=False)
+    stack.await_health()
+
+
+def test_a_restore_after_every_volume_is_lost_fills_the_topics_again(stack, audit, tmp_path):
+    eventually(lambda: departed(stack), "a thread to leave the front page", seconds=300)
+    gone, favourites, held = departed(stack), stack.favourites(), stack.thread_ids()
+    stack.compose("backup", tmp_path / "backup.tar")
+    await_changes(stack, 10)
+    # The site stays, since it would start afresh.
+    stack.compose("rm --stop --force --volumes kafka folder", *WORKERS)
+    stack.run("docker", "volume", "rm", *(f"{stack.project}_{name}" for name in ("kafka", "store", "reader")))
+    audit.forget_topics()
+    audit.files_only = stack.thread_ids() - held
+    assert not gone & audit.files_only
+
+    stack.compose("restore", tmp_path / "backup.tar")
+    stack.compose("up --detach")
+    stack.await_health()
+    audit.everything(events=False)
+    assert stack.favourites() == favourites
+
+
+def test_every_service_of_ours_stops_cleanly(stack):
+    stack.compose("stop")
+    codes = {found["Name"]: found["State"]["ExitCode"] for found in stack.containers(*WORKERS, "folder", "site")}
+    assert set(codes.values()) == {0}, codes
