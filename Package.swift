@@ -33,7 +33,7 @@ let package = Package(
 
         module("JSON", ["Support"]),
         .target(name: "Markup", dependencies: ["Support"], exclude: ["generate_entities.py"]),
-        module("Service", ["HTTPServer", "JSON", "Support", "ThreadmillDocuments"]),
+        module("Service", ["HTTPServer", "JSON", "Messages", "Support", "ThreadmillDocuments"]),
         module("Messages", ["Kafka", "Support"]),
         module("OutputFolder", ["JSON", "Support", "ThreadmillDocuments"]),
         module("Upstream", ["HTTPClient", "JSON", "Messages", "Support"]),

@@ -1,4 +1,5 @@
 import Kafka
+import Messages
 import Support
 import Synchronization
 
@@ -11,13 +12,13 @@ package final class Backlog: Sendable {
     private static let patience = Duration.seconds(1)
 
     private let maxBytes: Int
-    private let unread = Mutex<[TopicPartition: (bytes: Int, lastSent: Moment)]>([:])
+    private let unread = Mutex<[TopicPartition: (bytes: Int, lastSent: Instant)]>([:])
 
     /// - Parameter maxBytes: For all partitions together. It bounds how far the materializer falls behind.
     package init(maxBytes: Int = .max) { self.maxBytes = maxBytes }
 
     /// Counts the record and returns true, unless it must wait. Any record fits a partition that has been read.
-    package func admit(_ record: Record, at now: Moment) -> Bool {
+    package func admit(_ record: Record, at now: Instant) -> Bool {
         let (source, size) = (TopicPartition(record.topic, record.partition ?? 0), record.value?.count ?? 0)
         return unread.withLock { unread in
             let bytes = unread[source]?.bytes ?? 0
@@ -31,7 +32,7 @@ package final class Backlog: Sendable {
 
     package func wasRead(_ records: [Received]) {
         unread.withLock { unread in
-            for record in records {
+            for record in records where record.value != Heartbeat.value {
                 guard let (bytes, lastSent) = unread[record.source] else { continue }
                 unread[record.source] = (max(0, bytes - (record.value?.count ?? 0)), lastSent)
             }
@@ -39,7 +40,7 @@ package final class Backlog: Sendable {
     }
 
     /// For an idle materializer, since a record can be lost on the way; and for a fetcher that cannot hear from one.
-    package func forgetOld(at now: Moment) {
+    package func forgetOld(at now: Instant) {
         unread.withLock { $0 = $0.filter { now - $0.value.lastSent < Self.patience } }
     }
 }

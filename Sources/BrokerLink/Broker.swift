@@ -51,7 +51,7 @@ package struct Broker: Sendable {
                     .fatal, cause: "The broker at \(address) has no topic \(absent[0].name).",
                     remedy: "Check --topic-prefix, or start a worker, which makes the topics.")
             }
-            cluster = try make(absent, in: cluster, with: producer)
+            cluster = try make(absent, in: cluster, with: producer, as: reporter)
         }
         var found = topics
         for topic in Topic.allCases { found.setPartitions(cluster.topics[topics[topic]] ?? 1, of: topic) }
@@ -87,12 +87,21 @@ package struct Broker: Sendable {
                 "Check that it is running and that --brokers is right. TLS and SASL are set with THREADMILL_KAFKA_*.")
     }
 
-    private func make(_ plans: [TopicPlan], in cluster: Cluster, with producer: KafkaProducer) throws -> Cluster {
+    private func make(_ plans: [TopicPlan], in cluster: Cluster, with producer: KafkaProducer, as reporter: Reporter)
+        throws -> Cluster
+    {
         if cluster.isMock {
             for plan in plans { _ = try producer.partitionCount(of: plan.name, timeout: Self.timeout) }
         } else {
-            do {
+            let creation = TopicCreation { plans throws(KafkaError) in
                 try producer.createTopics(plans, replicationFactor: replicationFactor, timeout: Self.timeout * 3)
+            }
+            do throws(KafkaError) {
+                if let warning = try creation.run(plans) { reporter.log(warning) }
+            } catch  where error.kind == .policy {
+                throw Failure(
+                    .usage, cause: "The cluster at \(address) does not allow the topics (\(error)).",
+                    remedy: "Set --partitions and --replication-factor to what it allows, or make the topics yourself.")
             } catch {
                 throw Failure(
                     .passing, cause: "The broker at \(address) did not make the topics (\(error)).",
@@ -126,6 +135,8 @@ package struct Broker: Sendable {
             "message.max.bytes": String(Topic.maxBatchBytes), "socket.nagle.disable": "true",
             "socket.keepalive.enable": "true", "reconnect.backoff.max.ms": "2000",
             "topic.metadata.propagation.max.ms": "5000",
+            // At the default of a minute, a frozen broker would hold up all output for longer than that.
+            "socket.timeout.ms": "8000", "socket.connection.setup.timeout.ms": "5000",
             // Half of this also spaces a new client's first connections.
             "reconnect.backoff.ms": "20",
         ]
@@ -144,6 +155,9 @@ package struct Broker: Sendable {
 
 /// A live connection. After any error it is dropped whole, and a new one is made.
 package struct Link {
+    /// A worker is not ready once the broker has left its records unconfirmed for this long.
+    private static let maxSilence = Duration.seconds(8)
+
     let broker: Broker
     let reporter: Reporter
     package let producer: KafkaProducer
@@ -153,13 +167,14 @@ package struct Link {
 
     /// - Parameters:
     ///   - group: Under which name its offsets are committed.
-    ///   - isHurried: Whether to spend some idle CPU on seeing records sooner.
+    ///   - mode: A single pass spends some idle CPU on seeing records sooner.
     ///   - doorbell: Rung when there is something to poll.
-    package func consumer(in group: Topics.Group, isHurried: Bool, ringing doorbell: Doorbell? = nil) throws
+    package func consumer(in group: Topics.Group, mode: RunMode, ringing doorbell: Doorbell? = nil) throws
         -> KafkaConsumer
     {
         // A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait.
         // No change waits on the producer's consumer, so that one asks less often.
+        let isHurried = mode == .singlePass
         let fetchWait = isMock ? (isHurried ? 10 : group == .producer ? 300 : 120) : (isHurried ? 100 : 500)
         let properties = [
             "group.id": topics.name(of: group), "enable.auto.commit": "false", "enable.auto.offset.store": "false",
@@ -172,10 +187,29 @@ package struct Link {
         return try KafkaConsumer(settings: broker.settings(properties, for: reporter), ringing: doorbell)
     }
 
+    /// The last record of each key on the control topic, since an uncompacted log can be long.
+    package func controlLog(from consumer: KafkaConsumer) throws -> [Received] {
+        var latest: [[UInt8]?: Received] = [:]
+        try consumer.readToEnd(TopicPartition(topics[.control], 0), timeout: Broker.timeout) { record in
+            var key = record.key
+            // Junk must not hide a sound record.
+            do { _ = try Control(decoding: record) } catch WireError.junk { key = nil } catch {}
+            latest[key] = record
+        }
+        return latest.values.sorted { $0.offset < $1.offset }
+    }
+
     /// Waits for every record sent so far, and returns the tokens of those that the broker will never take.
     package func flush() throws -> [Int] {
         var rejected: [Int] = []
+        let deadline = Instant.now + Self.maxSilence
+        var hasComplained = false
+        defer { if hasComplained { reporter.setProblem(nil) } }
         repeat {
+            if !hasComplained, .now > deadline {
+                reporter.setProblem("The broker is not confirming records.")
+                hasComplained = true
+            }
             for delivery in producer.deliveries(waiting: producer.undelivered > 0 ? .seconds(1) : .zero) {
                 guard let error = delivery.error else { continue }
                 guard error.kind == .rejected else { throw error }

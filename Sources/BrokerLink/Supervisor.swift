@@ -1,4 +1,5 @@
 import Kafka
+import Messages
 import Service
 import Support
 
@@ -13,45 +14,48 @@ package struct Supervisor: Sendable {
 
     private let broker: Broker
     private let reporter: Reporter
-    private let givesUp: Bool
+    private let mode: RunMode
 
     /// - Parameters:
     ///   - broker: For messages.
     ///   - reporter: Told of each problem.
-    ///   - givesUp: Whether the first problem ends the run, as under `--once`.
-    package init(broker: Broker, reporter: Reporter, givesUp: Bool) {
+    ///   - mode: In a single pass, the first problem ends the run.
+    package init(broker: Broker, reporter: Reporter, mode: RunMode) {
         self.broker = broker
         self.reporter = reporter
-        self.givesUp = givesUp
+        self.mode = mode
     }
 
     /// - Parameters:
     ///   - stop: Ends the waiting between sessions.
-    ///   - session: Blocks. It calls its argument once it is at work.
-    package func run(until stop: StopSignal, session: @escaping @Sendable (_ started: () -> Void) throws -> Void)
-        async throws
-    {
+    ///   - onFailure: Told of each failure after which the session will be run again.
+    ///   - session: Blocks. It calls its argument once it has the broker.
+    package func run(
+        until stop: StopSignal, onFailure: @escaping @Sendable (Failure) -> Void = { _ in },
+        session: @escaping @Sendable (_ started: () -> Void) throws -> Void
+    ) async throws {
         reporter.metrics.add(0, to: .restarts, reporter.worker)
         reporter.metrics.add(0, to: .deadLetters, reporter.worker)
         try await onOwnThread(named: reporter.worker) {
             var pause = Duration.milliseconds(250)
-            var lastSaid: Moment?
+            var lastSaid: Instant?
             while !stop.isRaised {
-                let began = Moment.now
+                let began = Instant.now
                 do {
                     return try session {
                         if lastSaid != nil { reporter.log(.info, "Working again.") }
                         lastSaid = nil
-                        reporter.setProblem(nil)
+                        reporter.setProblem("starting")
                     }
                 } catch {
                     guard let failure = error as? Failure ?? (error as? KafkaError).map(broker.explain) else {
                         throw error
                     }
                     if failure.kind == .passing, stop.isRaised { return }
-                    guard failure.kind == .passing, !givesUp else { throw failure }
+                    guard failure.kind == .passing, mode == .continuous else { throw failure }
                     reporter.setProblem(error is KafkaError ? "waiting for the broker" : "cannot work; see the log")
                     reporter.metrics.add(1, to: .restarts, reporter.worker)
+                    onFailure(failure)
                     if lastSaid.map({ .now - $0 >= Self.reminder }) ?? true {
                         reporter.log(.warning, "\(failure) Waiting, and trying again.")
                         lastSaid = .now
@@ -62,9 +66,4 @@ package struct Supervisor: Sendable {
             }
         }
     }
-}
-
-/// The message for a partition that waits at a record from a newer release.
-package func describeHold(at record: Received, because error: some Error) -> String {
-    "\(record.source) waits at offset \(record.offset), a record from a newer release: \(error). Upgrade this worker."
 }

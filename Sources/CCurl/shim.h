@@ -12,6 +12,13 @@ static inline void curl_set_writer(CURL *easy, curl_write_callback write, void *
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, write);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, context);
 }
+static inline void curl_set_lookup_hooks(CURL *easy, curl_resolver_start_callback begin, curl_sockopt_callback end,
+                                         void *context) {
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, begin);
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_DATA, context);
+    curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, end);
+    curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, context);
+}
 static inline long curl_status(CURL *easy) {
     long status = 0;
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);

@@ -1,5 +1,6 @@
 import BrokerLink
 import DemoUpstream
+import Fetcher
 import HTTPClient
 import HTTPServer
 import Kafka
@@ -15,8 +16,10 @@ import Upstream
 struct Configuration: Sendable {
     let command: Command
     let verb: String?
-    let isOnce: Bool
+    let mode: RunMode
     let isDemo: Bool
+    /// Whether this process serves the made-up site itself.
+    let hostsDemo: Bool
     let out: String
     let state: String
     /// Its address is empty where `--brokers` was not given.
@@ -24,7 +27,7 @@ struct Configuration: Sendable {
     let sites: Sites
     var http: HTTPClient.Settings
     let concurrency: Int
-    let cacheItems: Int
+    var fetcher = FetcherSettings()
     var producer = ProducerSettings()
     var materializer = MaterializerSettings()
     let listen: ListenAddress?
@@ -32,6 +35,9 @@ struct Configuration: Sendable {
     var reader: ReaderSettings
     let asksReadiness: Bool
     let printsJSON: Bool
+    let failsOnProblems: Bool
+    /// To be logged at the start.
+    var warnings: [String]
     /// For the log to hide.
     let secrets: [String]
 
@@ -39,12 +45,24 @@ struct Configuration: Sendable {
 
     init(_ arguments: Arguments) throws(Failure) {
         (command, verb) = (arguments.command, arguments.verb)
-        (isOnce, isDemo) = (arguments[Settings.once], arguments[Settings.demo])
+        mode = arguments[Settings.once] ? .singlePass : .continuous
+        let demoSite = arguments.explicit(Settings.demoSite)
+        hostsDemo = arguments[Settings.demo] && demoSite == nil
+        isDemo = hostsDemo || demoSite != nil
+        failsOnProblems = arguments[Settings.check]
+        warnings = Variables(arguments.environment).warnings
         out = arguments.explicit(Settings.out) ?? (isDemo ? "out-demo" : arguments[Settings.out])
         state = arguments.explicit(Settings.state) ?? "\(out)/.state"
-        concurrency = arguments[Settings.concurrency]
+        let (wanted, possible) = (arguments[Settings.concurrency], Self.maxConcurrency)
+        concurrency = min(wanted, possible)
+        if wanted > possible, Settings.concurrency.flag.commands.contains(command) {
+            warnings.append(
+                "Only \(Process.descriptorLimit) files may be open, so --concurrency is \(possible) and not \(wanted). "
+                    + "Raise the limit with ulimit -n.")
+        }
         // The cache serves notices, and a single pass sends none.
-        cacheItems = min(arguments[Settings.cacheItems], isOnce ? 0 : .max)
+        fetcher.maxCachedItems = mode == .singlePass ? 0 : arguments[Settings.cacheItems]
+        materializer.mode = mode
         listen = arguments.explicit(Settings.listen)
         readerAddress =
             command == .serve ? listen ?? ListenAddress("127.0.0.1:8080") : arguments.explicit(Settings.serve)
@@ -64,7 +82,7 @@ struct Configuration: Sendable {
         sites = Sites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
         http = HTTPClient.Settings(
             timeout: arguments[Settings.requestTimeout], userAgent: "Threadmill/\(version)",
-            certificateFile: arguments.explicit(Settings.caFile))
+            certificateFile: arguments.explicit(Settings.caFile), onlyPeer: demoSite)
         if let file = http.certificateFile, !Files.exists(file) { arguments.add("--ca-file \(file) does not exist.") }
         let kafkaSecrets = broker.overrides.filter { Self.isSecret(property: $0.key) }.map(\.value)
         secrets = addresses.flatMap(\.credentials) + feeds.flatMap(\.secrets) + kafkaSecrets + [reader.token ?? ""]
@@ -75,11 +93,15 @@ struct Configuration: Sendable {
                 "\(command.rawValue) needs --brokers. `threadmill broker` starts one to try with; `threadmill run` needs none."
             )
         }
+        if command == .demoSite, listen == nil { arguments.add("demo-site needs --listen, such as 127.0.0.1:8000.") }
         if command == .health, listen == nil {
             arguments.add("health needs --listen, the address of the process to ask.")
         }
         try arguments.throwIfMistaken()
     }
+
+    /// Each request is a socket. Kafka, the store and the files need about a hundred descriptors, and the reader a quarter.
+    private static var maxConcurrency: Int { max(1, Process.descriptorLimit / 4 * 3 - 112) }
 
     private mutating func readSources(from arguments: Arguments, feeds: [FeedDefinition]) {
         // Repeats of the flag add up, and `none` starts afresh.
@@ -93,10 +115,11 @@ struct Configuration: Sendable {
         // The demo starts afresh each time, so a story that an earlier run saw will never answer.
         producer.retryFor =
             arguments.explicit(Settings.retryFor) ?? (isDemo ? .seconds(1) : arguments[Settings.retryFor])
+        fetcher.retryFor = producer.retryFor
         producer.isDemo = isDemo
-        producer.feeds = feeds.map { ($0.name, $0.interval) }
-        producer.mode = !isOnce ? .forever : command == .run ? .onceInPipeline : .onceAlone
-        producer.awaitsMark = command == .run
+        producer.feeds = feeds.map { ($0.name, $0.interval, $0.digest) }
+        producer.mode = mode
+        producer.company = command == .run ? .withMaterializer : .alone
 
         let queries = arguments.all(Settings.search)
         producer.searches = queries.isEmpty && isDemo ? [DemoFeeds.search] : queries
@@ -118,11 +141,7 @@ struct Configuration: Sendable {
             topics: Topics(prefix: prefix, partitions: arguments[Settings.partitions]),
             replicationFactor: arguments.explicit(Settings.replicationFactor))
         guard Settings.brokers.flag.commands.contains(arguments.command) else { return broker }
-        for (variable, value) in arguments.environment.sorted(by: <) {
-            guard var name = variable.removingPrefix("THREADMILL_KAFKA_")?.lowercased().replacing("_", with: ".") else {
-                continue
-            }
-            if name == "log.level" { name = "log_level" }  // The one property with an underscore that a user might set.
+        for (variable, name, value) in Variables(arguments.environment).kafkaProperties {
             if let problem = KafkaSettings.problem(withProperty: name, value: value) {
                 arguments.add("\(variable): \(isSecret(property: name) ? problem.hiding([value]) : problem).")
             } else if Broker.reservedProperties.contains(name) || (name.hasSuffix("acks") && value == "0") {
@@ -141,18 +160,20 @@ struct Configuration: Sendable {
 
     private static func feeds(_ arguments: Arguments, isDemo: Bool) -> [FeedDefinition] {
         do throws(Failure) {
-            guard let path = arguments.explicit(Settings.feeds) else {
-                return isDemo ? try FeedsFile.parse(DemoFeeds.definitions.bytes, path: "demo", environment: [:]) : []
+            var feeds: [FeedDefinition] = []
+            if let path = arguments.explicit(Settings.feeds) {
+                let bytes: [UInt8]
+                do { bytes = try Files.read(path, maxBytes: FeedsFile.maxBytes + 1) } catch {
+                    throw Failure(.usage, cause: "--feeds \(path) cannot be read: \(error).", remedy: "")
+                }
+                feeds = try FeedsFile.parse(
+                    bytes, path: path, environment: arguments.command == .produce ? nil : arguments.environment)
             }
-            guard !isDemo else {
+            guard isDemo else { return feeds }
+            guard feeds.isEmpty else {
                 throw Failure(.usage, cause: "--feeds cannot be read under --demo, which uses no network.", remedy: "")
             }
-            let bytes: [UInt8]
-            do { bytes = try Files.read(path, maxBytes: FeedsFile.maxBytes + 1) } catch {
-                throw Failure(.usage, cause: "--feeds \(path) cannot be read: \(error).", remedy: "")
-            }
-            return try FeedsFile.parse(
-                bytes, path: path, environment: arguments.command == .produce ? nil : arguments.environment)
+            return try FeedsFile.parse(DemoFeeds.definitions.bytes, path: "demo", environment: [:])
         } catch {
             arguments.add(error.cause)
             return []

@@ -28,20 +28,29 @@ struct Pipeline {
             // The user's properties are for the user's cluster.
             pipeline.configuration.broker = Broker(address: broker.address, topics: topics)
             pipeline.configuration.broker.isEmbedded = true
-            pipeline.configuration.materializer.refillsBroker = false
             if command == .broker { show(broker.address) }
         }
-        let demo = configuration.isDemo ? DemoServer(world: .demo(time: Moment.now.unixSeconds / 3600 * 3600)) : nil
+        let demo = configuration.hostsDemo ? DemoServer(world: .demo(at: .now)) : nil
         defer { demo?.stop() }
-        if let demo {
-            pipeline.configuration.http.onlyPeer = try demo.start().description
-            monitor.log.write(.info, "run", "This is the demo: every story, comment and comic is made up.")
+        if let demo { pipeline.configuration.http.onlyPeer = try demo.start().description }
+        if configuration.isDemo {
+            monitor.log.write(.info, command.rawValue, "This is the demo: every story, comment and comic is made up.")
         }
         return try await pipeline.runWorkers(demo: demo, until: stop)
     }
 
+    /// Registers a worker for the health checks, and logs its start.
+    private func reporter(for worker: String, starting task: String) -> Reporter {
+        let reporter = monitor.reporter(for: worker)
+        let broker = configuration.broker
+        let place =
+            broker.isEmbedded ? "" : " Threadmill \(version), on \(broker.topics.prefix).* at \(broker.address)."
+        reporter.log(configuration.mode == .continuous ? .info : .debug, "Started: \(task).\(place)")
+        return reporter
+    }
+
     private func runWorkers(demo: DemoServer?, until stop: StopSignal) async throws -> ExitStatus {
-        let tally = command == .run || configuration.isOnce ? Tally() : nil
+        let tally = command == .run || configuration.mode == .singlePass ? Tally() : nil
         let progress = tally.map { Progress(tally: $0, log: monitor.log, configuration: configuration) }
         // The materializer outlives the others, so that it can write what they finish.
         let (stopIntake, stopOutput) = (StopSignal(), StopSignal())
@@ -61,18 +70,18 @@ struct Pipeline {
             group.addTask { [configuration] in
                 try await onOwnThread(named: "progress") {
                     progress?.watch(until: [stop, stopIntake])
-                    if !configuration.isOnce { waitForAny([stop, stopIntake]) }
+                    if configuration.mode == .continuous { waitForAny([stop, stopIntake]) }
                     stopIntake.raise()
                 }
             }
-            if let demo, !configuration.isOnce {
+            if let demo, configuration.mode == .continuous {
                 group.addTask {
                     try await onOwnThread(named: "demo") { demo.live(every: .seconds(1), until: stopIntake) }
                 }
             }
             try await group.waitForAll()
         }
-        guard configuration.isOnce, !stop.isRaised, let progress else { return .done }
+        guard configuration.mode == .singlePass, !stop.isRaised, let progress else { return .done }
         return try progress.conclude()
     }
 
@@ -85,13 +94,15 @@ struct Pipeline {
         let context = Driver.Context(
             broker: broker, sites: configuration.sites, http: configuration.http,
             concurrency: configuration.concurrency,
-            isSinglePass: configuration.isOnce, tally: tally)
+            mode: configuration.mode, tally: tally)
         let backlog = broker.isEmbedded ? Backlog(maxBytes: 8 << 20) : nil
         var (intake, output): ([Part], [Part]) = ([], [])
 
         if command == .run || command == .produce {
             let driver = Driver(
-                context: context, reporter: monitor.reporter(for: "producer"), group: .producer,
+                context: context,
+                reporter: reporter(for: "producer", starting: "following \(configuration.producer.summary)"),
+                group: .producer,
                 intake: .whole(replayed: .control, resumed: .requests))
             intake.append {
                 try await driver.run(until: stopIntake) { Producer(topics: $0, settings: configuration.producer) }
@@ -99,21 +110,27 @@ struct Pipeline {
         }
         if command == .run || command == .fetch {
             let driver = Driver(
-                context: context, reporter: monitor.reporter(for: "fetcher"), group: .fetchers,
+                context: context,
+                reporter: reporter(
+                    for: "fetcher", starting: "up to \(configuration.concurrency.counting("request")) at a time"),
+                group: .fetchers,
                 intake: .share(Topic.jobs), backlog: backlog)
             intake.append {
-                try await driver.run(until: stopIntake) {
-                    Fetcher(
-                        topics: $0, retryFor: configuration.producer.retryFor, maxCachedItems: configuration.cacheItems)
-                }
+                try await driver.run(until: stopIntake) { Fetcher(topics: $0, settings: configuration.fetcher) }
             }
         }
         if command == .run || command == .materialize {
             var driver = MaterializerDriver(
-                broker: broker, reporter: monitor.reporter(for: "materializer"), out: configuration.out,
+                broker: broker, reporter: reporter(for: "materializer", starting: "writing to \(configuration.out)"),
+                out: configuration.out,
                 state: configuration.state, settings: configuration.materializer)
-            (driver.isSinglePass, driver.tally, driver.backlog) = (configuration.isOnce, tally, backlog)
+            driver.tally = tally
+            driver.backlog = backlog
             output.append { [driver] in try await driver.run(until: stopOutput) }
+        }
+        if command == .broker {
+            let watch = RetentionWatch(broker: broker, reporter: monitor.reporter(for: "broker"))
+            output.append { try await onOwnThread(named: "broker") { try watch.run(until: stopIntake) } }
         }
         if let address = configuration.readerAddress {
             var settings = configuration.reader

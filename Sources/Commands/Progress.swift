@@ -9,7 +9,7 @@ struct Progress: Sendable {
     let tally: Tally
     let log: Log
     let configuration: Configuration
-    private let began = Moment.now
+    private let began = Instant.now
 
     init(tally: Tally, log: Log, configuration: Configuration) {
         (self.tally, self.log, self.configuration) = (tally, log, configuration)
@@ -31,7 +31,7 @@ struct Progress: Sendable {
             nextLine = .now + Self.lineInterval
         }
         log.setFooter("")
-        if tally.finished.isRaised, !configuration.isOnce {
+        if tally.finished.isRaised, configuration.mode == .continuous {
             log.write(.info, "run", summary + " Following changes; Ctrl-C stops.")
         }
     }
@@ -45,7 +45,10 @@ struct Progress: Sendable {
                 .info, configuration.command.rawValue, configuration.command == .run ? summary : "Published \(jobs).")
             return .done
         }
-        guard !totals.succeeded.isEmpty || (configuration.command == .produce && totals.jobs > 0) else {
+        guard
+            !totals.succeeded.isEmpty || totals.hasPolledSource
+                || (configuration.command == .produce && totals.jobs > 0)
+        else {
             throw Failure(
                 .fatal, cause: "Nothing could be fetched. \(problem)",
                 remedy: "Check the network, and any URLs and feeds that you gave. `run --demo` needs no network.")
@@ -58,10 +61,7 @@ struct Progress: Sendable {
 
     private var summary: String {
         let totals = tally.totals
-        let kinds = [("hn", "thread"), ("xkcd", "comic"), ("search", "query"), ("feed", "feed")].compactMap {
-            key, noun in
-            totals.succeeded[key].map { $0.counting(noun).replacing("querys", with: "queries") }
-        }
+        let kinds = totals.succeeded.sorted { ($1.value, $0.key) < ($0.value, $1.key) }.map { $1.counting($0) }
         return
             "Read \(kinds.isEmpty ? "nothing new" : kinds.joined(separator: ", ")) (\(totals.readsDone.counting("request"))) in "
             + "\((.now - began).spoken). Wrote \(totals.documentsWritten.counting("document")) to \(configuration.out)."

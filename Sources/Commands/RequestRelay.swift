@@ -12,7 +12,7 @@ final class RequestRelay: Sendable {
     private static let rest = Duration.seconds(3)
 
     private let topic: String
-    private let state: Mutex<(producer: KafkaProducer?, restsUntil: Moment)>
+    private let state: Mutex<(producer: KafkaProducer?, restsUntil: Instant)>
 
     /// - Parameter broker: Nil if there is none.
     init(broker: Broker?) throws {

@@ -39,6 +39,9 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
     do {
         let configuration = try Configuration(arguments)
         log = Log(format: format, threshold: level, secrets: configuration.secrets)
+        if command != .health {
+            for warning in configuration.warnings { log.write(.warning, command.rawValue, warning) }
+        }
         return try await perform(configuration, monitor: Monitor(log: log))
     } catch {
         log.setFooter("")
@@ -49,10 +52,13 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
 
 private func perform(_ configuration: Configuration, monitor: Monitor) async throws -> ExitStatus {
     switch configuration.command {
-    case .run, .produce, .fetch, .materialize, .broker, .serve:
+    case .run, .produce, .fetch, .materialize, .broker, .serve, .demoSite:
         let stop = StopSignal()
         let signals = Signals(raising: stop, log: monitor.log)
         defer { withExtendedLifetime(signals) {} }
+        if configuration.command == .demoSite {
+            return try await serveDemoSite(configuration, monitor: monitor, until: stop)
+        }
         return try await Pipeline(configuration: configuration, monitor: monitor).run(until: stop)
     case .status:
         return try await onOwnThread(named: "status") { try StatusCommand(configuration, monitor: monitor).run() }

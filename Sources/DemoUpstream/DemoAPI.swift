@@ -66,7 +66,7 @@ extension DemoWorld {
     private func hits(for query: String) -> [JSONValue] {
         let wanted = query.lowercased().bytes
         let matches = top.flatMap(subtree).filter {
-            (items[$0]?.title ?? items[$0]?.text ?? "").lowercased().bytes.contains(wanted)
+            (items[$0]?.title ?? items[$0]?.text ?? "").lowercased().bytes[...].holds(wanted)
         }
         return matches.sorted { items[$0]?.time ?? 0 > items[$1]?.time ?? 0 }.prefix(100).compactMap { id in
             guard let item = items[id], let story = items[root(of: id)] else { return nil }

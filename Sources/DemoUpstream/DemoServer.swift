@@ -35,11 +35,15 @@ package final class DemoServer: Sendable {
         }
     }
 
-    /// - Parameter identity: A certificate and key, to serve over TLS.
-    package func start(identity: (certificate: String, key: String)? = nil) throws(Failure) -> ListenAddress {
+    /// - Parameters:
+    ///   - address: Where to listen.
+    ///   - identity: A certificate and key, to serve over TLS.
+    package func start(
+        at address: ListenAddress = .anyLoopbackPort, identity: (certificate: String, key: String)? = nil
+    ) throws(Failure) -> ListenAddress {
         var settings = HTTPServer.Settings()
         (settings.maxConnections, settings.identity) = (8192, identity)
-        return try server.start(at: .anyLoopbackPort, settings: settings)
+        return try server.start(at: address, settings: settings)
     }
 
     package func stop() { server.stop() }

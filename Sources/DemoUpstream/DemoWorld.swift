@@ -41,8 +41,9 @@ package struct DemoWorld: Sendable {
     }
 
     /// What `--demo` shows: a small front page with one of everything.
-    package static func demo(time: Int) -> DemoWorld {
-        var world = DemoWorld(seed: 2007, time: time)
+    /// It is the same throughout each hour.
+    package static func demo(at now: Moment) -> DemoWorld {
+        var world = DemoWorld(seed: 2007, time: now.unixSeconds / 3600 * 3600)
         for rank in 0..<60 { world.addStory(comments: 150 / (2 + rank) + world.random.number(in: 0...12)) }
         world.addPoll()
         world.comics = DemoComics.count

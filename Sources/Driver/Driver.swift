@@ -24,17 +24,17 @@ package struct Driver: Sendable {
         let sites: Sites
         let http: HTTPClient.Settings
         let slots: RequestSlots
-        let isSinglePass: Bool
+        let mode: RunMode
         let tally: Tally?
 
         package init(
-            broker: Broker, sites: Sites, http: HTTPClient.Settings, concurrency: Int, isSinglePass: Bool, tally: Tally?
+            broker: Broker, sites: Sites, http: HTTPClient.Settings, concurrency: Int, mode: RunMode, tally: Tally?
         ) {
             self.broker = broker
             self.sites = sites
             self.http = http
             self.slots = RequestSlots(count: concurrency)
-            self.isSinglePass = isSinglePass
+            self.mode = mode
             self.tally = tally
         }
     }
@@ -55,7 +55,7 @@ package struct Driver: Sendable {
 
     /// Returns when the machine has finished. After losing the broker it makes a new machine and goes on.
     package func run(until stop: StopSignal, makeMachine: @escaping @Sendable (Topics) -> any Machine) async throws {
-        let supervisor = Supervisor(broker: context.broker, reporter: reporter, givesUp: context.isSinglePass)
+        let supervisor = Supervisor(broker: context.broker, reporter: reporter, mode: context.mode)
         try await supervisor.run(until: stop) { started in
             try Session(driver: self, makeMachine: makeMachine).run(until: stop, started: started)
         }

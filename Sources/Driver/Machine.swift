@@ -1,20 +1,34 @@
 import Kafka
 import Messages
-import Service
 import Support
 import Upstream
 
 /// A worker that uses the network, as a value: an event goes in, and actions come out.
 ///
-/// It never blocks, logs or reads a clock. The ``Driver`` runs it against Kafka and libcurl; the simulation runs the
-/// same code against a model of both.
+/// It never blocks, logs or reads a clock. An ``Interpreter`` performs its actions, in production and in the simulation.
 package protocol Machine: Sendable {
-    mutating func handle(_ event: Event, at now: Moment) -> [Action]
+    static var role: WorkerHealth.Role { get }
+
+    mutating func handle(_ event: Event, at now: Now) -> [Action]
     /// When it next needs ``Event/tick``, if nothing happens before.
-    var nextWake: Moment { get }
+    var nextWake: Instant { get }
     var isFinished: Bool { get }
+    /// Stamps the items that it reads.
+    var clock: StampClock { get }
+    /// Adds what it knows to the worker's next heartbeat.
+    func describe(_ health: inout WorkerHealth, at now: Instant)
     /// For the progress bar: a guess at how many more reads it will make. Nil if its reads are not the bar's.
     var readsLeft: Int? { get }
+}
+
+/// Says what a record was published for. It comes back with the record's acknowledgement.
+package enum DeliveryToken: Hashable, Sendable {
+    /// One of this task's snapshots.
+    case snapshot(TaskID, part: Int)
+    /// The dead letter of the record at this place.
+    case deadLetter(TopicPartition, Offset)
+    case job
+    case control
 }
 
 package enum Event: Sendable {
@@ -24,9 +38,9 @@ package enum Event: Sendable {
     case caughtUp(TopicPartition)
     case outcome(Outcome)
     /// The broker has the record that was published under this token.
-    case delivered(Int)
+    case delivered(DeliveryToken)
     /// The broker will never take it. Any other failure ends the session instead.
-    case rejected(Int)
+    case rejected(DeliveryToken)
     /// Follows each burst of other events, and comes no later than ``Machine/nextWake``.
     case tick
     /// Take no new work, and finish.
@@ -35,19 +49,16 @@ package enum Event: Sendable {
 
 package enum Action: Sendable {
     case read(Read)
-    case cancelReads(owners: Set<Int>)
-    case publish(Record, token: Int)
-    /// Published like any record, and also logged and counted.
-    case setAside(DeadLetter, token: Int)
+    case cancelReads(of: Set<TaskID>)
+    case publish(Record, DeliveryToken)
+    /// Publishes the record on the dead-letter topic, under ``DeliveryToken/deadLetter(_:_:)``.
+    case deadLetter(Received, cause: String)
     /// Everything before this offset is finished.
     case commit(TopicPartition, next: Offset)
     case setPaused(Bool, TopicPartition)
     /// Read no further in this record's partition: it is from a newer release.
     case hold(Received, WireError)
-    case log(Log.Level, String)
-    /// The pass is not over until the materializer has settled this.
-    case expect(String, asOf: Moment, isJob: Bool)
-    case count(Tally.Verdict, for: String)
-    case allIssued
+    case log(LogEntry)
+    case progress(ProgressUpdate)
     case fail(Failure)
 }

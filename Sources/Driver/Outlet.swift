@@ -14,8 +14,8 @@ struct Outlet {
     /// batch of small records stays under the first size. A larger record follows a spacer, and has the second as its limit.
     static let maxUnspacedBytes = Broker.batchBytes
     static let maxRecordBytes = (4 << 20) + (64 << 10)
-    /// A fetcher's own tokens start at 1.
-    private static let spacerToken = 0
+    /// The numbers of a fetcher's own records start at 1.
+    static let spacerToken = 0
 
     private let backlog: Backlog
     private let hearsOfReads: Bool
@@ -30,7 +30,7 @@ struct Outlet {
     mutating func add(_ record: Record, token: Int) { waiting.append((record, token)) }
 
     /// What there is room for now, in order.
-    mutating func take(at now: Moment) -> [Step] {
+    mutating func take(at now: Instant) -> [Step] {
         guard !waiting.isEmpty else { return [] }
         if !hearsOfReads { backlog.forgetOld(at: now) }
         var steps: [Step] = []
@@ -40,7 +40,7 @@ struct Outlet {
             waiting.removeFirst()
             if size > Self.maxUnspacedBytes, size <= Self.maxRecordBytes {
                 let spacer = Record(
-                    topic: record.topic, partition: record.partition, key: record.key, value: Snapshot.spacer)
+                    topic: record.topic, partition: record.partition, key: record.key, value: Heartbeat.value)
                 steps.append(.send(spacer, token: Self.spacerToken))
             }
             steps.append(size > Self.maxRecordBytes ? .reject(token: token) : .send(record, token: token))

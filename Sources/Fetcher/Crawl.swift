@@ -2,102 +2,164 @@ import Messages
 import Support
 import Upstream
 
+package struct CrawlLimits: Sendable {
+    /// Of one thread. What is past either limit is listed by its parent and never read, so it shows as missing.
+    package var maxItems = 200_000
+    package var maxBytes = 256 << 20
+    /// A larger read is sent as several snapshots.
+    package var maxSnapshotBytes = 1 << 20
+
+    package init() {}
+}
+
 /// Reads a thread, or the changed parts of one. A kid is asked for the moment its parent arrives.
 struct Crawl: Reading {
-    static let maxItems = 200_000
-    static let maxBytes = 256 << 20
-    /// A larger read is sent as several snapshots.
-    static let maxSnapshotBytes = 1 << 20
-    /// In a refresh an item is retried only briefly, so that it delays no other news. It then becomes a doubt.
+    /// In a refresh an item is retried only briefly, so that it delays no other news. It is rechecked at later polls.
     static let patienceInRefresh = Duration.milliseconds(500)
 
-    /// Ranks in the request pool. Between `root` and `requested` come the kids of threads, the largest thread first,
-    /// since the run ends with its deepest chain.
-    enum Urgency: Int {
-        case news = -3_000_000
-        case doubt = -2_500_000
-        case root = -2_000_000
-        case requested = 1
+    private enum Scope {
+        case whole(isCold: Bool, cohort: Int)
+        /// It does not descend into what the outline knows.
+        case refresh(Outline)
     }
 
     private let root: ItemID
+    private let scope: Scope
     private let seeds: [ItemID]
-    /// Not descended into. Empty for a whole read.
-    private let known: Outline
-    private let urgency: Urgency
+    private let urgency: Priority.Urgency
     private let retryFor: Duration
+    private let limits: CrawlLimits
+    /// Read last, if the walk has not met them. They are not descended into, and need not be readable.
+    private var suspects: Set<ItemID>
     private var seen: Set<ItemID>
     private var outstanding = 0
     private var expectedSize = 0
     private var bytes = 0
     private var items: [Item] = []
-    private var failures: [ItemID: String] = [:]
+    private var failures: [ItemID: ItemGap] = [:]
 
-    /// With no seeds, it reads the whole thread.
-    init(root: ItemID, seeds: [ItemID]? = nil, known: Outline = Outline(), urgency: Urgency, patience: Duration) {
+    private init(
+        root: ItemID, scope: Scope, seeds: [ItemID], suspects: [ItemID] = [], urgency: Priority.Urgency,
+        retryFor: Duration, limits: CrawlLimits
+    ) {
         self.root = root
-        self.seeds = seeds ?? [root]
-        self.known = known
+        self.scope = scope
+        self.seeds = seeds
+        self.suspects = Set(suspects)
         self.urgency = urgency
-        retryFor = patience
-        seen = Set(self.seeds + [root])
+        self.retryFor = retryFor
+        self.limits = limits
+        seen = Set(seeds + [root])
     }
 
-    private var patience: Duration { known.isEmpty ? retryFor : min(retryFor, Self.patienceInRefresh) }
+    /// Reads the whole thread.
+    init(_ job: ThreadJob, cohort: Int, isCold: Bool, retryFor: Duration, limits: CrawlLimits) {
+        self.init(
+            root: job.root, scope: .whole(isCold: isCold, cohort: cohort), seeds: [job.root], suspects: job.suspects,
+            urgency: job.isRequested ? .requested : .first, retryFor: retryFor, limits: limits)
+    }
+
+    /// Rechecks often fail again, so they are read apart from the news.
+    static func refreshes(_ refresh: Refresh, retryFor: Duration, limits: CrawlLimits) -> [Crawl] {
+        let parts = [
+            (refresh.changed, Priority.Urgency.news), (refresh.rechecks.subtracting(refresh.changed), .recheck),
+        ]
+        // With no outline to stop it, a refresh reads the whole thread.
+        let scope: Scope = refresh.known.isEmpty ? .whole(isCold: true, cohort: 0) : .refresh(refresh.known)
+        return parts.filter { !$0.0.isEmpty }.map { seeds, urgency in
+            Crawl(
+                root: refresh.root, scope: scope, seeds: seeds.sorted(), urgency: urgency, retryFor: retryFor,
+                limits: limits)
+        }
+    }
+
+    private var patience: Duration {
+        if case .refresh = scope { min(retryFor, Self.patienceInRefresh) } else { retryFor }
+    }
 
     var readsLeft: Int { max(outstanding, expectedSize - items.count) }
 
     mutating func begin() -> Step {
         outstanding = seeds.count
-        return Step(reads: seeds.map { Read(.item($0), priority: urgency.rawValue, patience: patience) })
+        return Step(reads: seeds.map { Read(.item($0), priority: Priority(urgency), patience: patience) })
     }
 
-    mutating func absorb(_ outcome: Outcome, at now: Moment) -> Step {
+    mutating func absorb(_ outcome: Outcome, at now: Now) -> Step {
         var step = Step()
         switch (outcome.resource, outcome.result) {
         case (_, .success(.item(let item))):
-            if item.id == root, known.isEmpty {
-                expectedSize = min(max(item.descendants ?? 0, item.kids.count), Self.maxItems)
+            if item.id == root, case .whole = scope {
+                expectedSize = min(max(item.descendants ?? 0, item.kids.count), limits.maxItems)
             }
             bytes += item.estimatedBytes
-            step.reads = reads(below: item)
+            if suspects.isEmpty || seen.contains(item.id) { step.reads = reads(below: item) }
             items.append(item)
-        case (.item(let id), .failure(let failure)):
-            let tried = known.doubted(id).map { now - $0 } ?? patience
-            let hasTimeLeft = !known.isEmpty && failure.kind != .refused && tried < retryFor
-            failures[id] = hasTimeLeft ? ThreadRead.stillTrying : failure.reason
+        case (.item(let id), .failure(let failure)) where seen.contains(id):
+            failures[id] = gap(after: failure, of: id, at: now.instant)
         default: break
         }
         outstanding += step.reads.count - 1
-        if outstanding == 0 { (step.findings, step.isLast) = (findings(), true) }
+        if outstanding == 0, !suspects.isEmpty, case .item(let last) = outcome.resource, seen.contains(last) {
+            step.reads = suspects.subtracting(seen).sorted().map {
+                Read(.item($0), priority: Priority(.recheck), patience: min(retryFor, Self.patienceInRefresh))
+            }
+            outstanding = step.reads.count
+        }
+        if bytes > limits.maxBytes, outstanding > 0 {
+            step = Step(
+                warning: "Thread \(root) is over the limit of \(limits.maxBytes >> 20) MiB. The rest is missing.")
+            step.cancelsReads = true
+            outstanding = 0
+        }
+        if outstanding == 0 {
+            step.findings = snapshots()
+            step.isLast = true
+        }
         return step
     }
 
+    private func gap(after failure: ReadFailure, of id: ItemID, at now: Instant) -> ItemGap {
+        guard case .refresh(let known) = scope, failure.kind != .refused else { return .failed(reason: failure.reason) }
+        let tried = known.recheckedSince(id).map { now - $0 } ?? patience
+        return tried < retryFor ? .retrying : .failed(reason: failure.reason)
+    }
+
     private mutating func reads(below item: Item) -> [Read] {
-        let priority = urgency == .root ? -expectedSize : urgency.rawValue
+        var children = item.children
+        guard !children.isEmpty else { return [] }
+        var priority = Priority(urgency)
+        var held = (items: 0, bytes: 0)
+        switch scope {
+        case .whole(_, let cohort):
+            priority = Priority(urgency == .first ? .crawl : urgency, cohort: cohort, size: expectedSize)
+        case .refresh(let known):
+            children.removeAll(where: known.knows)
+            held = (known.count, known.bytes)
+        }
         var reads: [Read] = []
-        for child in item.children where !known.knows(child) && seen.insert(child).inserted {
-            // What is past the limit is listed by its parent and has no item, so the thread shows it as missing.
-            guard seen.count <= Self.maxItems, bytes <= Self.maxBytes else { break }
+        for child in children where seen.insert(child).inserted {
+            guard held.items + seen.count <= limits.maxItems, held.bytes + bytes <= limits.maxBytes else { break }
             reads.append(Read(.item(child), priority: priority, patience: patience))
         }
         return reads
     }
 
-    /// Kids go before their parents, so that no snapshot lists an item that is still to come.
-    private func findings() -> [Snapshot.Content] {
-        // The fetcher fills this in as it publishes.
-        let following = Following(true, at: .distantPast)
-        var (parts, end, size): ([ThreadRead], Int, Int) = ([], items.count, 0)
-        for index in items.indices.dropFirst().reversed() where bytes > Self.maxSnapshotBytes {
-            size += items[index].estimatedBytes
-            guard size >= Self.maxSnapshotBytes else { continue }
-            parts.append(ThreadRead(root: root, isWhole: false, following: following, items: Array(items[index..<end])))
-            (end, size) = (index, 0)
+    private func snapshots() -> [Snapshot.Content] {
+        // The fetcher fills in `following` as it publishes.
+        var rest = ThreadRead(
+            root: root, isWhole: false, following: Following(true, at: .distantPast), items: items, failures: failures)
+        if case .whole(let isCold, _) = scope {
+            rest.isWhole = true
+            rest.isCold = isCold
         }
-        let rest = parts.isEmpty ? items : Array(items[..<end])
-        parts.append(
-            ThreadRead(root: root, isWhole: known.isEmpty, following: following, items: rest, failures: failures))
-        return parts.map(Snapshot.Content.thread)
+        var parts: [ThreadRead] = []
+        var size = 0
+        for index in items.indices.dropFirst().reversed() where bytes > limits.maxSnapshotBytes {
+            size += items[index].estimatedBytes
+            guard size >= limits.maxSnapshotBytes else { continue }
+            parts.append(rest.splitOff(from: index))
+            size = 0
+        }
+        return (parts + [rest]).map(Snapshot.Content.thread)
     }
 }

@@ -7,13 +7,16 @@ import Upstream
 struct FeedReading: Reading {
     private let name: Slug
     private let validators: Validators?
-    private let held: Set<Digest>
+    private let definition: Digest?
+    /// The pictures that the materializer has, or that have been sent to it.
+    private var held: Set<Digest>
     private let patience: Duration
     private var page: FeedPage?
     private var awaited: [WebAddress: (name: Digest, entry: String)] = [:]
     private var refusals: [String] = []
 
-    init(name: Slug, validators: Validators?, heldPictures: [Digest], patience: Duration) {
+    init(name: Slug, validators: Validators?, heldPictures: [Digest], definition: Digest?, patience: Duration) {
+        self.definition = definition
         self.name = name
         self.validators = validators
         self.held = Set(heldPictures)
@@ -24,13 +27,14 @@ struct FeedReading: Reading {
 
     func begin() -> Step { Step(reads: [Read(.feed(name, validators), patience: patience)]) }
 
-    mutating func absorb(_ outcome: Outcome, at now: Moment) -> Step {
+    mutating func absorb(_ outcome: Outcome, at now: Now) -> Step {
         var step = Step()
         switch (outcome.resource, outcome.result) {
         case (.feedPicture(_, let address), let result):
             guard let (pictureName, entry) = awaited.removeValue(forKey: address) else { break }
             if case .success(.picture(let picture)) = result {
                 step.findings = [.feedPicture(name, name: pictureName, picture)]
+                held.insert(pictureName)
             } else if case .failure(let failure) = result {
                 refusals.append("that of entry \(entry.abridged(to: 60)): \(failure.reason)")
                 if failure.kind != .refused { page?.unreadPictures += 1 }
@@ -42,11 +46,12 @@ struct FeedReading: Reading {
             let skip = skipped > 0 ? "skipped \(skipped) of its entries for having no ID, or a repeated one" : nil
             let remarks = [skip, hint].compactMap { $0 }
             if !remarks.isEmpty { step.warning = "Feed \(name): \(remarks.joined(separator: "; "))." }
-        default: return .failed(.feed(name), outcome, at: now)
+        default: return .failed(.feed(name), outcome, definition: definition, at: now)
         }
         guard awaited.isEmpty, var page else { return step }
         // Only a full reply leads to another try at a picture.
         if page.unreadPictures > 0 { page.validators = nil }
+        page.expectedPictures = page.entries.compactMap(\.pictureName).filter(held.contains).withoutRepeats()
         if let first = refusals.first {
             step.warning = "Feed \(name): \(refusals.count.counting("picture")) could not be had, such as \(first)."
         }

@@ -37,12 +37,14 @@ struct OffsetLedger: Sendable {
             var partition = partitions.removeValue(forKey: claim.source)
         else { return nil }
         defer { partitions[claim.source] = partition }
-        partition.finished.insert(claim.offset)
+        let isNew = claim.offset >= partition.pending.first ?? .max && partition.finished.insert(claim.offset).inserted
+        precondition(isNew, "Each job is finished once")
         var next: Offset?
         while let oldest = partition.pending.first, partition.finished.remove(oldest) != nil {
             partition.pending.removeFirst()
             next = oldest + 1
         }
+        precondition(next ?? 0 <= partition.pending.first ?? .max, "A commit never passes an unfinished job")
         if partition.pending.isEmpty { partition.pending = [] }
         return next
     }

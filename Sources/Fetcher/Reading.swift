@@ -6,7 +6,7 @@ import Upstream
 protocol Reading: Sendable {
     mutating func begin() -> Step
     /// Takes the outcome of a read that an earlier step asked for.
-    mutating func absorb(_ outcome: Outcome, at now: Moment) -> Step
+    mutating func absorb(_ outcome: Outcome, at now: Now) -> Step
     /// A guess, for the progress bar.
     var readsLeft: Int { get }
 }
@@ -21,17 +21,21 @@ struct Step {
     /// To be published, in this order.
     var findings: [Snapshot.Content] = []
     var warning: String?
+    /// The last step has at least one finding.
     var isLast = false
+    /// The reads that are still out are no longer wanted.
+    var cancelsReads = false
 
     static func last(_ finding: Snapshot.Content, warning: String? = nil) -> Step {
         Step(findings: [finding], warning: warning, isLast: true)
     }
 
     /// The end of a job whose one indispensable read did not give what it should.
-    static func failed(_ subject: Subject, _ outcome: Outcome, at now: Moment) -> Step {
+    static func failed(_ subject: Subject, _ outcome: Outcome, definition: Digest? = nil, at now: Now) -> Step {
         guard case .failure(let failure) = outcome.result else {
-            return .last(.failure(subject, reason: "the reply is of another kind", notBefore: nil))
+            return .last(.failure(subject, reason: "the reply is of another kind"))
         }
-        return .last(.failure(subject, reason: failure.reason, notBefore: failure.retryAfter.map { now + $0 }))
+        let retry = failure.retryAfter.map { RetryAfter(now.wall + $0, definition: definition) }
+        return .last(.failure(subject, reason: failure.reason, retry: retry))
     }
 }

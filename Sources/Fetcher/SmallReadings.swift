@@ -11,7 +11,7 @@ struct ComicReading: Reading {
 
     func begin() -> Step { Step(reads: [Read(.comic(id), patience: patience)]) }
 
-    mutating func absorb(_ outcome: Outcome, at now: Moment) -> Step {
+    mutating func absorb(_ outcome: Outcome, at now: Now) -> Step {
         switch (outcome.result, comic) {
         case (.success(.comic(let comic)), _):
             self.comic = comic
@@ -37,7 +37,7 @@ struct SearchReading: Reading {
 
     func begin() -> Step { Step(reads: [Read(.search(query: query), patience: patience)]) }
 
-    func absorb(_ outcome: Outcome, at now: Moment) -> Step {
+    func absorb(_ outcome: Outcome, at now: Now) -> Step {
         guard case .success(.hits(let hits)) = outcome.result else {
             return .failed(.search(Slug(query: query)), outcome, at: now)
         }

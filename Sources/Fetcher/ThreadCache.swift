@@ -2,42 +2,75 @@ import Kafka
 import Messages
 import Support
 
-/// The outlines of the threads in this fetcher's partitions. Losing any of it costs a crawl, and nothing else.
+/// The items of one thread that are to be read again.
+struct Refresh: Sendable {
+    let root: ItemID
+    let source: TopicPartition
+    /// Of the latest notice that called for it.
+    var issuedAt: Stamp
+    var changed = Set<ItemID>()
+    var rechecks = Set<ItemID>()
+    /// What need not be descended into. It is filled in when the refresh is taken.
+    var known = Outline()
+}
+
+/// The outlines of the threads in this fetcher's partitions, and what is out of date in them.
+///
+/// Losing any of it costs a crawl, and nothing else.
 struct ThreadCache: Sendable {
     struct Entry {
         /// Nil if it did not fit. Such a thread is read whole when its story is touched, and by the sweep.
         var outline: Outline?
-        /// When its last whole read began.
-        var readAt: Moment
+        /// Its last whole read answers every job up to this.
+        var asOf: Stamp
         var isFollowed: Bool
     }
 
     private let maxItems: Int
+    private let limits: CrawlLimits
     private var partitions: [TopicPartition: [ItemID: Entry]] = [:]
-    private(set) var itemCount = 0
+    private var refreshes: [ItemID: Refresh] = [:]
+    private var itemCount = 0
 
-    init(maxItems: Int) { self.maxItems = maxItems }
+    init(maxItems: Int, limits: CrawlLimits) {
+        self.maxItems = maxItems
+        self.limits = limits
+    }
 
     subscript(root: ItemID, in source: TopicPartition) -> Entry? { partitions[source]?[root] }
 
-    mutating func dueDoubts(of root: ItemID, in source: TopicPartition) -> [ItemID] {
-        partitions[source]?[root]?.outline?.dueDoubts() ?? []
+    /// Plans a refresh if the thread has an outline. Otherwise it says whether the thread must be read whole.
+    mutating func needsWholeRead(of root: ItemID, in source: TopicPartition, after notice: Notice, issuedAt: Stamp)
+        -> Bool
+    {
+        guard let stale = self[root, in: source]?.outline?.stale(after: notice, issuedAt: issuedAt) else {
+            return self[root, in: source].map { !$0.isFollowed || notice.touched.contains(root) } ?? true
+        }
+        let rechecks = partitions[source]?[root]?.outline?.dueRechecks() ?? []
+        plan(changed: stale, rechecks: rechecks, of: root, in: source, issuedAt: issuedAt)
+        return false
     }
 
-    /// Takes in reads that the broker has. A refresh of a thread that has been dropped meanwhile is passed over.
-    mutating func adopt(_ reads: [ThreadRead], in source: TopicPartition, begunAt: Moment) {
-        guard let last = reads.last else { return }
-        let held = partitions[source]?.removeValue(forKey: last.root)
-        guard var entry = held ?? (last.isWhole ? Entry(readAt: begunAt, isFollowed: true) : nil) else { return }
-        itemCount -= entry.outline?.count ?? 0
-        if last.isWhole {
-            entry = Entry(outline: entry.outline ?? Outline(), readAt: begunAt, isFollowed: last.following.isFollowed)
+    mutating func takeRefreshes() -> [Refresh] {
+        guard !refreshes.isEmpty else { return [] }
+        defer { refreshes = [:] }
+        return refreshes.values.sorted { $0.root < $1.root }.compactMap { refresh in
+            guard let outline = self[refresh.root, in: refresh.source]?.outline else { return nil }
+            var refresh = refresh
+            refresh.known = outline
+            return refresh
         }
-        if itemCount >= maxItems { entry.outline = nil }
-        entry.outline?.adopt(reads, root: last.root, begunAt: begunAt)
-        if itemCount + (entry.outline?.count ?? 0) > maxItems || !entry.isFollowed { entry.outline = nil }
-        itemCount += entry.outline?.count ?? 0
-        partitions[source, default: [:]][last.root] = entry
+    }
+
+    /// Takes in a task whose snapshots the broker has, and plans for the notices that came while it ran.
+    mutating func adopt(_ work: Work, root: ItemID) {
+        let source = work.assignment.source
+        let before = work.missedNotices.isEmpty ? nil : self[root, in: source]?.outline
+        adoptReads(of: work, root: root)
+        for (notice, issuedAt) in work.missedNotices {
+            let stale = self[root, in: source]?.outline?.stale(after: notice, issuedAt: issuedAt) ?? []
+            plan(changed: stale.filter { before?.holds($0) != true }, of: root, in: source, issuedAt: issuedAt)
+        }
     }
 
     /// Forgets the partition's other threads.
@@ -47,7 +80,42 @@ struct ThreadCache: Sendable {
         }
     }
 
+    /// Forgets the threads whose refresh has not begun, for partitions in which it now cannot.
+    mutating func forgetStaleThreads(in sources: Set<TopicPartition>) {
+        for (root, refresh) in refreshes where sources.contains(refresh.source) { forget(root, in: refresh.source) }
+    }
+
     mutating func forget(_ root: ItemID, in source: TopicPartition) {
         itemCount -= partitions[source]?.removeValue(forKey: root)?.outline?.count ?? 0
+        refreshes[root] = nil
+    }
+
+    private mutating func adoptReads(of work: Work, root: ItemID) {
+        let source = work.assignment.source
+        // The broker did not take the task's last snapshot, so what the materializer has is unknown.
+        guard let last = work.deliveredReads.last, last.isWhole || work.purpose == .refresh else {
+            return forget(root, in: source)
+        }
+        let held = partitions[source]?.removeValue(forKey: root)
+        itemCount -= held?.outline?.count ?? 0
+        let whole = Entry(outline: held?.outline ?? Outline(), asOf: work.asOf, isFollowed: last.following.isFollowed)
+        // A refresh of a thread that has been dropped meanwhile is passed over.
+        guard var entry = last.isWhole ? whole : held else { return }
+        if itemCount >= maxItems { entry.outline = nil }
+        entry.outline?.adopt(work.deliveredReads, root: root, asOf: work.asOf, begunAt: work.begunAt, limits: limits)
+        if itemCount + (entry.outline?.count ?? 0) > maxItems || !entry.isFollowed { entry.outline = nil }
+        itemCount += entry.outline?.count ?? 0
+        partitions[source, default: [:]][root] = entry
+    }
+
+    private mutating func plan(
+        changed: [ItemID], rechecks: [ItemID] = [], of root: ItemID, in source: TopicPartition, issuedAt: Stamp
+    ) {
+        guard !changed.isEmpty || !rechecks.isEmpty else { return }
+        var refresh = refreshes[root] ?? Refresh(root: root, source: source, issuedAt: issuedAt)
+        refresh.issuedAt = max(refresh.issuedAt, issuedAt)
+        refresh.changed.formUnion(changed)
+        refresh.rechecks.formUnion(rechecks)
+        refreshes[root] = refresh
     }
 }

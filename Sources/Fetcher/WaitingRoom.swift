@@ -12,13 +12,32 @@ struct Assignment: Sendable {
     var claims: [Claim]
 
     var following: Following {
-        guard case .thread(_, let isFollowed, _) = job.order else { return Following(true, at: job.issuedAt) }
-        return Following(isFollowed, at: job.issuedAt)
+        guard case .thread(let thread) = job.order else { return Following(true, at: job.issuedAt) }
+        return Following(thread.isFollowed, at: job.issuedAt)
+    }
+
+    /// Whether a read that began after this stamp is all that it asks for.
+    func isAnswered(asOf stamp: Stamp) -> Bool {
+        if case .thread(let thread) = job.order, !thread.suspects.isEmpty { return false }
+        return job.issuedAt <= stamp
     }
 
     mutating func merge(_ other: Assignment) {
-        if other.job.issuedAt >= job.issuedAt { job = other.job }
+        let (older, newer) = other.job.issuedAt >= job.issuedAt ? (job, other.job) : (other.job, job)
+        job = newer
+        if case .thread(let first) = older.order, case .thread(var merged) = newer.order {
+            merged.suspects = (merged.suspects + first.suspects).withoutRepeats()
+            job = Job(.thread(merged), issuedAt: newer.issuedAt)
+        }
         claims += other.claims
+    }
+}
+
+extension Assignment {
+    /// For a read that a notice calls for. The notice is committed by itself, so there is nothing to claim.
+    init(following root: ItemID, in source: TopicPartition, asOf issuedAt: Stamp) {
+        self.init(
+            subject: .thread(root), source: source, job: Job(.thread(ThreadJob(root)), issuedAt: issuedAt), claims: [])
     }
 }
 
@@ -28,6 +47,10 @@ struct WaitingRoom: Sendable {
     private var order: [Subject] = []
     private var jobsTaken = 0
     private var readsMade = 0
+    /// False while ``take(atMost:where:)`` would give nothing: no job has come and no task has ended since it last ran.
+    var mayHaveChanged = false
+
+    var isEmpty: Bool { assignments.isEmpty }
 
     /// Counts a finished read of a job that was taken from here.
     mutating func countRead() { readsMade += 1 }
@@ -40,6 +63,7 @@ struct WaitingRoom: Sendable {
     func holds(_ subject: Subject) -> Bool { assignments[subject] != nil }
 
     mutating func add(_ assignment: Assignment) {
+        mayHaveChanged = true
         if assignments[assignment.subject]?.merge(assignment) == nil {
             assignments[assignment.subject] = assignment
             order.append(assignment.subject)
@@ -58,6 +82,7 @@ struct WaitingRoom: Sendable {
             index += 1
         }
         jobsTaken += taken.count
+        mayHaveChanged = false
         order.replaceSubrange(..<index, with: passedOver)
         return taken
     }
@@ -65,5 +90,6 @@ struct WaitingRoom: Sendable {
     mutating func removeAll(from sources: Set<TopicPartition>) {
         assignments = assignments.filter { !sources.contains($0.value.source) }
         order.removeAll { assignments[$0] == nil }
+        mayHaveChanged = true
     }
 }

@@ -24,13 +24,19 @@ package final class HTTPClient {
     /// libcurl's global state must be set up once, before a second thread can use it.
     private static let isInitialized = curl_global_init(Int(CURL_GLOBAL_ALL)) == CURLE_OK
 
+    /// libcurl's own default.
+    private static let maxIdleSeconds = 118
+
     private let settings: Settings
     private let multi: UnsafeMutableRawPointer
     private let poller = Poller()
     private var wakers: [Int32] = []
-    private var timerDue: Moment?
+    private var timerDue: Instant?
     private var running: [UnsafeMutableRawPointer: Transfer] = [:]
     private var idle: [Transfer] = []
+    private let lookups = NameLookups()
+    /// When the last request that timed out began. The network may have changed, and left every older connection dead.
+    private var lastSilence = Instant.distantPast
 
     /// - Parameters:
     ///   - settings: What applies to every request.
@@ -78,8 +84,15 @@ package final class HTTPClient {
 
     /// Its result comes back from a later ``wait(atMost:finished:)``, under the same ticket.
     package func start(_ request: HTTPRequest, ticket: Int) {
-        let transfer = idle.popLast() ?? Transfer(settings: settings)
+        let transfer = idle.popLast() ?? Transfer(settings: settings, lookups: lookups)
         transfer.prepare(request, ticket: ticket)
+        add(transfer)
+    }
+
+    private func add(_ transfer: Transfer) {
+        let now = Instant.now
+        let sinceSilence = max(1, Int((now - lastSilence).inSeconds))
+        transfer.willStart(at: now, maxIdleSeconds: min(sinceSilence, Self.maxIdleSeconds))
         running[transfer.handle] = transfer
         curl_multi_add_handle(multi, transfer.handle)
     }
@@ -115,8 +128,27 @@ package final class HTTPClient {
             else { continue }
             let result = transfer.finish(message.data.result)
             curl_multi_remove_handle(multi, transfer.handle)
+            guard !transfer.awaitsLookup else {
+                lookups.park(transfer)
+                continue
+            }
+            if case .failure(let error) = result {
+                if error == .timedOut { lastSilence = max(lastSilence, transfer.startedAt) }
+                lookups.end(for: transfer, error: error)
+            } else {
+                lookups.end(for: transfer)
+            }
             idle.append(transfer)
             finished(transfer.ticket, result)
+            found = true
+        }
+        for (transfer, error) in lookups.takeReleased() {
+            guard let error else {
+                add(transfer)
+                continue
+            }
+            idle.append(transfer)
+            finished(transfer.ticket, .failure(error))
             found = true
         }
         return found

@@ -10,11 +10,24 @@ final class Transfer {
     private var headers: UnsafeMutablePointer<curl_slist>?
     private var peers: UnsafeMutablePointer<curl_slist>?
 
-    init(settings: HTTPClient.Settings) {
+    private unowned let lookups: NameLookups
+    /// It was stopped because another transfer is looking up its host, and must begin again.
+    private(set) var awaitsLookup = false
+    private(set) var startedAt = Instant.distantPast
+
+    /// With its user name and port, if the URL has those.
+    var host: Substring { request.url.split(separator: "/", maxSplits: 2).dropFirst().first ?? "" }
+
+    init(settings: HTTPClient.Settings, lookups: NameLookups) {
+        self.lookups = lookups
         guard let handle = curl_easy_init() else { preconditionFailure("libcurl is out of memory") }
         self.handle = handle
         curl_set_long(handle, CURLOPT_NOSIGNAL, 1)
         curl_set_long(handle, CURLOPT_TCP_KEEPALIVE, 1)
+        // libcurl goes on reusing an HTTP/2 connection that has silently died.
+        curl_set_long(handle, CURLOPT_HTTP_VERSION, Int(CURL_HTTP_VERSION_1_1))
+        // Otherwise a timeout waits for the resolver's thread, and so holds up every other transfer.
+        curl_set_long(handle, CURLOPT_QUICK_EXIT, 1)
         curl_set_long(handle, CURLOPT_TIMEOUT_MS, Int(settings.timeout.timeoutMilliseconds))
         curl_set_text(handle, CURLOPT_PROTOCOLS_STR, "http,https")
         curl_set_text(handle, CURLOPT_USERAGENT, settings.userAgent)
@@ -36,6 +49,21 @@ final class Transfer {
                 transfer.body += UnsafeRawBufferPointer(start: bytes, count: count)
                 return count
             }, Unmanaged.passUnretained(self).toOpaque())
+        curl_set_lookup_hooks(
+            handle,
+            { _, _, context in
+                guard let context else { return 0 }
+                let transfer = Unmanaged<Transfer>.fromOpaque(context).takeUnretainedValue()
+                transfer.awaitsLookup = !transfer.lookups.begin(for: transfer)
+                return transfer.awaitsLookup ? 1 : 0
+            },
+            { context, _, _ in
+                // A socket is opened only once the name is known.
+                guard let context else { return CURL_SOCKOPT_OK }
+                let transfer = Unmanaged<Transfer>.fromOpaque(context).takeUnretainedValue()
+                transfer.lookups.end(for: transfer)
+                return CURL_SOCKOPT_OK
+            }, Unmanaged.passUnretained(self).toOpaque())
     }
 
     deinit {
@@ -51,6 +79,15 @@ final class Transfer {
         curl_set_pointer(handle, CURLOPT_HTTPHEADER, headers)
         curl_set_text(handle, CURLOPT_URL, request.url)
         curl_set_long(handle, CURLOPT_MAXFILESIZE, request.maxBodyBytes)
+    }
+
+    /// - Parameters:
+    ///   - now: The time.
+    ///   - maxIdleSeconds: A connection that has been idle for longer is closed, not reused.
+    func willStart(at now: Instant, maxIdleSeconds: Int) {
+        awaitsLookup = false
+        startedAt = now
+        curl_set_long(handle, CURLOPT_MAXAGE_CONN, maxIdleSeconds)
     }
 
     func finish(_ code: CURLcode) -> HTTPResult {

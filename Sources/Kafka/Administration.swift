@@ -31,6 +31,16 @@ extension KafkaProducer {
         }
     }
 
+    /// The first offset that each partition still holds.
+    package func logStartOffsets(of partitions: [TopicPartition], timeout: Duration) throws(KafkaError)
+        -> [TopicPartition: Offset]
+    {
+        let starts = PartitionList(Dictionary(partitions.map { ($0, Offset(RD_KAFKA_OFFSET_BEGINNING)) }) { $1 })
+        defer { withExtendedLifetime(starts) {} }
+        try KafkaError.check(rd_kafka_offsets_for_times(client.handle, starts.handle, timeout.timeoutMilliseconds))
+        return PartitionList.offsets(in: starts.handle)
+    }
+
     /// It is no error if a topic exists already: another worker may have been quicker.
     package func createTopics(_ plans: [TopicPlan], replicationFactor: Int?, timeout: Duration) throws(KafkaError) {
         var requests = plans.map { plan in
@@ -161,7 +171,7 @@ private func outlastingHandovers(for limit: Duration, _ request: () -> rd_kafka_
         RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE, RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS,
         RD_KAFKA_RESP_ERR__WAIT_COORD, RD_KAFKA_RESP_ERR__TIMED_OUT,
     ]
-    let deadline = Moment.now + limit
+    let deadline = Instant.now + limit
     while true {
         let code = request()
         guard passing.contains(code), .now < deadline else { return try KafkaError.check(code) }

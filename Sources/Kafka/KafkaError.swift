@@ -6,6 +6,8 @@ package struct KafkaError: Error, Equatable, Sendable, CustomStringConvertible {
         case configuration
         /// The broker will never take this record: it is too large, or not valid for its topic.
         case rejected
+        /// The cluster does not allow a topic with these settings.
+        case policy
         /// Anything else. A new client may fare better; a write that ended so may or may not have been made.
         case unavailable
     }
@@ -23,8 +25,10 @@ package struct KafkaError: Error, Equatable, Sendable, CustomStringConvertible {
             RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE, RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE,
             RD_KAFKA_RESP_ERR_INVALID_RECORD,
         ]
+        let isPolicy = code == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || code == RD_KAFKA_RESP_ERR_INVALID_CONFIG
         self.init(
-            rejections.contains(code) ? .rejected : .unavailable, detail ?? String(cString: rd_kafka_err2str(code)))
+            rejections.contains(code) ? .rejected : isPolicy ? .policy : .unavailable,
+            detail ?? String(cString: rd_kafka_err2str(code)))
     }
 
     static func check(_ code: rd_kafka_resp_err_t) throws(KafkaError) {

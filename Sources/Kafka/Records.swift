@@ -65,7 +65,7 @@ package struct Received: Equatable, Sendable {
 package struct TopicPlan: Equatable, Sendable {
     package let name: String
     package let partitions: Int
-    package let settings: [String: String]
+    package var settings: [String: String]
 
     package init(name: String, partitions: Int, settings: [String: String]) {
         self.name = name

@@ -6,18 +6,26 @@ import Support
 ///
 /// A cluster's ID does not show that it was wiped, so a random mark is kept on both sides.
 struct Binding {
-    let isNew: Bool
-    let hadBroker: Bool
-    /// For the control topic. The mark is last, so that whoever sees it has seen the rest.
-    private(set) var announcements: [Control] = []
+    /// The store has been used with a broker, and this one does not hold its mark.
+    let hasLostBroker: Bool
+    private let isNew: Bool
+    private let store: Store
+    private var mark: Mark
+    /// Receipts on the broker that tell of pictures which only some other store held.
+    private let foreignReceipts: [Subject]
 
-    init(store: Store, topics: Topics, settings: MaterializerSettings, log: [Received], freshMark: Int, now: Moment)
-        throws
-    {
-        var (found, receipts): (Mark?, Set<Subject>) = (nil, [])
+    /// - Parameters:
+    ///   - store: Takes the outcome.
+    ///   - topics: As the broker has them.
+    ///   - settings: The materializer's.
+    ///   - log: All that the control topic holds.
+    ///   - freshMark: A random number, used if the store and the broker turn out to be strangers.
+    init(store: Store, topics: Topics, settings: MaterializerSettings, log: [Received], freshMark: Int) throws {
+        var found: Mark?
+        var receipts = Set<Subject>()
         for record in log {
             do {
-                let fact = try Control(decoding: record.value).fact
+                let fact = try Control(decoding: record).fact
                 if case .mark(let mark) = fact { found = mark }
                 if case .receipt(let subject, _) = fact { receipts.insert(subject) }
             } catch WireError.newer where record.key == "mark".bytes {
@@ -28,33 +36,59 @@ struct Binding {
             }
         }
         if let objection = found?.objection(to: topics, isDemo: settings.isDemo) { throw objection }
-        let stored = try store.number(named: "mark")
-        (isNew, hadBroker) = (stored == nil || stored != found?.id, stored != nil)
+        let stored = try store.number(.mark)
+        let isNew = stored == nil || stored != found?.id
+        let partitions = Topic.allCases.map { ($0.rawValue, topics.partitions(of: $0)) }
+        let mark = Mark(
+            id: isNew ? freshMark : stored ?? freshMark, isDemo: settings.isDemo,
+            partitions: Dictionary(uniqueKeysWithValues: partitions))
+        self.store = store
+        self.isNew = isNew
+        self.mark = mark
+        hasLostBroker = isNew && stored != nil
+        foreignReceipts = try receipts.sorted().filter { try store.control(like: .receipt($0, Receipt())) == nil }
 
-        for control in try store.controls() {
-            if case .receipt(let subject, _) = control.fact { receipts.remove(subject) } else if !isNew { continue }
-            announcements.append(control)
-        }
-        // These tell of pictures that some other store held.
-        announcements += receipts.sorted().map { Control(.receipt($0, Receipt()), stamp: .distantPast) }
-        announcements.append(Control(.followedThreads(try store.followedThreads()), stamp: now))
-        announcements.append(Control(.heldComics(try store.heldComics()), stamp: now))
-
-        let partitions = Dictionary(
-            uniqueKeysWithValues: Topic.allCases.map { ($0.rawValue, topics.partitions(of: $0)) })
-        let mark = Mark(id: isNew ? freshMark : stored ?? freshMark, isDemo: settings.isDemo, partitions: partitions)
-        // Stated at every start, since the embedded broker drops old records rather than compacting.
-        announcements.append(Control(.mark(mark), stamp: now))
-        try store.transaction { [isNew] in
-            let control = TopicPartition(topics[.control], 0)
+        try store.transaction {
+            // Another store has published on these topics, or this one has gone back to an earlier state.
+            if let ceiling = found?.revisionCeiling, try isNew || ceiling > store.number(.revisionCeiling) ?? 0 {
+                try store.set(.restoredFloor, to: ceiling)
+                try store.set(.revisionCeiling, to: max(ceiling + 1000, store.number(.revisionCeiling) ?? 0))
+            }
             guard isNew else {
-                let end = (log.last?.offset ?? -1) + 1
+                let (control, end) = (TopicPartition(topics[.control], 0), (log.last?.offset ?? -1) + 1)
                 if try store.offsets()[control, default: 0] > end { try store.save(offsets: [control: end]) }
                 return
             }
             try store.forgetOffsets()
-            try store.setNumber(mark.id, named: "mark")
-            if settings.refillsBroker { try store.postEveryDocument() }
+            try store.set(.mark, to: mark.id)
+            if settings.broker != .embedded { try store.postEveryDocument() }
         }
+    }
+
+    /// What the producer is to know from the start.
+    mutating func firstAnnouncement(stamp: Stamp) throws -> [Control] {
+        let blanks = foreignReceipts.map { Control(.receipt($0, Receipt()), stamp: .distantPast) }
+        return try blanks + announcement(stamp: stamp, restoring: isNew)
+    }
+
+    /// All that a producer needs. The mark is last, so that whoever sees it has seen the rest.
+    /// - Parameters:
+    ///   - stamp: The latest that the store has seen.
+    ///   - isRestoring: Whether the broker may have lost the producer's own records too.
+    mutating func announcement(stamp: Stamp, restoring isRestoring: Bool) throws -> [Control] {
+        let stored = try store.controls().filter { if case .receipt = $0.fact { true } else { isRestoring } }
+        mark.revisionCeiling = try store.number(.revisionCeiling)
+        let facts: [Control.Fact] = [
+            .followedThreads(try store.followedThreads()), .heldComics(try store.heldComics()), .mark(mark),
+        ]
+        return stored + facts.map { Control($0, stamp: stamp) }
+    }
+
+    /// The mark, if the store's revision ceiling has risen since that was last announced.
+    mutating func raisedMark(stamp: Stamp) throws -> Control? {
+        let ceiling = try store.number(.revisionCeiling)
+        guard ceiling != mark.revisionCeiling else { return nil }
+        mark.revisionCeiling = ceiling
+        return Control(.mark(mark), stamp: stamp)
     }
 }

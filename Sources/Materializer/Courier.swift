@@ -2,6 +2,7 @@ import Kafka
 import Messages
 import OutputFolder
 import Support
+import ThreadmillDocuments
 
 /// Empties the outbox: publishes, writes the files, syncs, waits for the broker, and only then clears it.
 ///
@@ -15,51 +16,81 @@ struct Courier {
     let disk: any Disk
     let publisher: any Publisher
     let topics: Topics
+    let deadLetters: DeadLetterSender
 
-    func deliver(at now: Moment) throws -> [Note] {
+    /// What one round has done.
+    struct Round {
+        var documents: [String] = []
+        var events = 0
+        var deadLetters: [DeadLetter] = []
+        /// Files were found to be ahead of the store, so more threads are in doubt.
+        var hasAdoptedFiles = false
+    }
+
+    /// - Parameters:
+    ///   - now: The time.
+    ///   - beforePublishing: Called once revisions are settled, before any of them is published.
+    func deliver(at now: Moment, beforePublishing: () throws -> Void) throws -> Round {
+        var round = Round()
         let postings = try store.postings(unhurried: Self.unhurriedPerRound)
-        guard !postings.isEmpty else { return [] }
+        guard !postings.isEmpty else { return round }
         var documents: [(key: DocumentKey, posting: Posting)] = []
-        var unusedPictures: [String] = []
-        // A picture is there before the document that names it, and goes after the last that did.
+        var pictures: [String] = []
         for posting in postings {
             if let key = DocumentKey(path: posting.path) {
                 documents.append((key, posting))
-            } else if let bytes = try store.picture(at: posting.path) {
-                try disk.write(bytes, to: posting.path)
             } else {
-                unusedPictures.append(posting.path)
+                pictures.append(posting.path)
             }
         }
         documents.sort { $0.key < $1.key }
+        // A picture is there before the document that names it, and goes after the last that did.
+        let unusedPictures = try pictures.filter { path in
+            guard let bytes = try store.picture(at: path) else { return true }
+            try disk.write(bytes, to: path)
+            return false
+        }
 
-        var (tooLarge, events): (Set<Int>, Int) = ([], 0)
+        var tooLarge = Set<Int>()
         for (index, (key, posting)) in documents.enumerated() {
-            let (bytes, thread) = try editor.takeDocument(key, at: now)
+            var value: [UInt8]?
+            var (changes, thread): (ChangeSet?, StoryThread?) = (posting.changes, nil)
             // The file first: if the disk is full, nothing is published over and over.
-            if let bytes { try disk.write(bytes, to: key.path) } else { try disk.remove(key.path) }
+            switch try editor.takeDocument(key, at: now) {
+            case .document(var bytes, let rendered):
+                bytes.append(UInt8(ascii: "\n"))
+                try disk.write(bytes, to: key.path)
+                bytes.removeLast()
+                value = bytes
+                thread = rendered
+            case .existingFile(let bytes):
+                value = bytes
+                changes = nil
+                round.hasAdoptedFiles = true
+            case .gone: try disk.remove(key.path)
+            }
             guard try posting.publishes || store.isPublishing(key.path) else { continue }
-            if bytes?.count ?? 0 > Topic.maxRecordBytes {
+            try beforePublishing()
+            if value?.count ?? 0 > Topic.maxRecordBytes {
                 tooLarge.insert(index)
             } else {
-                try publisher.send(record(for: key, value: bytes), token: index)
+                try publisher.send(record(for: key, value: value), token: index)
             }
-            guard let changes = posting.changes else { continue }
+            guard let changes else { continue }
             var event = Record(topic: topics[.changes], key: changes.root.description.bytes, value: nil)
             try changes.forEachEvent(of: thread, generation: store.generation) { json in
                 event.value = json
                 try publisher.send(event, token: index)
             }
-            events += changes.changes.count
+            round.events += changes.changes.count
         }
         for path in unusedPictures { try disk.remove(path) }
         try disk.sync(postings.map(\.path))
-
-        let letters = try tooLarge.union(publisher.flush()).sorted().map { letter(for: documents[$0].key) }
-        for letter in letters { try publisher.send(letter.record(in: topics), token: 0) }
-        if !letters.isEmpty { _ = try publisher.flush() }
+        round.deadLetters = try tooLarge.union(publisher.flush()).sorted().map { letter(for: documents[$0].key) }
+        round.documents = documents.map(\.posting.path)
+        try deadLetters.send(round.deadLetters)
         try store.clear(postings)
-        return letters.map(Note.setAside) + [.delivered(documents: documents.map(\.posting.path), events: events)]
+        return round
     }
 
     private func record(for key: DocumentKey, value: [UInt8]?) -> Record {

@@ -9,12 +9,11 @@ import Support
 package final class Materializer {
     /// A list is rewritten at most this often, and a long one less often still.
     static let summaryDelay = Duration.milliseconds(200)
-    static let expiryInterval = Duration.seconds(1)
     static let maxExpiriesPerRound = 256
-    /// Every so often this many files are checked for having gone missing.
-    static let audit = (interval: Duration.seconds(5), files: 1000)
     /// As long as the broker keeps a tombstone.
     static let memoryOfExpired = Duration.days(30)
+    /// Heartbeats change nothing in the store, so their offsets wait this long for a transaction to join.
+    static let maxUnsavedTime = Duration.minutes(1)
 
     private let store: Store
     private let disk: any Disk
@@ -22,192 +21,313 @@ package final class Materializer {
     private let topics: Topics
     private let settings: MaterializerSettings
     private let editor: Editor
-    private let report: (Note) -> Void
+    private let tell: (Note) -> Void
 
-    /// The next offset of each partition, as stored.
-    package private(set) var offsets: [TopicPartition: Offset] = [:]
-    private var held = Set<TopicPartition>()
-    private var pending = Fold.Consequences.all
-    private var lists = Set<Slug>()
-    private var nextSummary = Moment.distantPast
-    private var nextExpiry = Moment.distantPast
-    private var nextAudit = Moment.distantPast
-    private var auditedUpTo = ""
+    private var binding: Binding
+    private var intake: Intake
+    private var audit: FileAudit
+    private var rereads = RereadSchedule()
+    private var keeper: StatusKeeper
+    private var retentionClock: RetentionClock
+    /// The latest that any record has borne. Everything that it says on `control` bears this.
+    private var latestStamp: Stamp
+    private var sources: Control?
+    private var pending = Fold.Consequences.lists.union(.comics)
+    private var nextSummary = Instant.distantPast
+    private var savedAt: Instant
+    private var bytesUntilRestatement: Int
     private var hasPostings = true
+    /// How many records it has yet to read, as far as its driver knows.
+    package var lag = 0
 
+    /// Pairs the store with the broker, and brings the files in line with the store. ``offsets`` then says where to read.
+    /// - Parameters:
+    ///   - store: Its memory.
+    ///   - disk: Takes the files.
+    ///   - publisher: Takes the records.
+    ///   - topics: As the broker has them.
+    ///   - settings: What the user chose.
+    ///   - controlLog: All that the control topic holds.
+    ///   - freshMark: A random number, used if the store and the broker turn out to be strangers.
+    ///   - now: The time.
+    ///   - tell: Takes what it has to say.
     package init(
         store: Store, disk: any Disk, publisher: any Publisher, topics: Topics, settings: MaterializerSettings,
-        report: @escaping (Note) -> Void
-    ) {
-        (self.store, self.disk, self.publisher) = (store, disk, publisher)
-        (self.topics, self.settings, self.report) = (topics, settings, report)
+        controlLog: [Received], freshMark: Int, at now: Now, tell: @escaping (Note) -> Void
+    ) throws {
+        self.store = store
+        self.disk = disk
+        self.publisher = publisher
+        self.topics = topics
+        self.settings = settings
+        self.tell = tell
         editor = Editor(store: store, disk: disk, isDemo: settings.isDemo)
+        retentionClock = try RetentionClock(store: store)
+        // On a full disk nothing can be written, not even that a thread has expired, until some files have gone.
+        if let retain = settings.retain {
+            let due = try store.threads(unfollowedBefore: retentionClock.read(at: now) - retain, limit: .max)
+            for root in due { try disk.remove(DocumentKey.thread(root.rawValue).path) }
+        }
+        binding = try Binding(store: store, topics: topics, settings: settings, log: controlLog, freshMark: freshMark)
+        intake = Intake(topics: topics, broker: settings.broker, offsets: try store.offsets())
+        audit = FileAudit(store: store, disk: disk)
+        keeper = StatusKeeper(
+            health: PipelineHealth(
+                mode: settings.mode, jobPartitions: topics.partitions(of: .hackerNewsJobs), at: now.instant))
+        latestStamp = Stamp(microseconds: try store.number(.latestStamp) ?? 0)
+        sources = try store.control(like: .sources([]))
+        savedAt = now.instant
+        bytesUntilRestatement = settings.restatementBytes
+        try start(at: now)
     }
+
+    /// The next offset of each partition. All before it is on disk and in Kafka.
+    package var offsets: [TopicPartition: Offset] { intake.offsets }
 
     /// When ``process(_:at:)`` has work to do even without records.
-    package var nextWake: Moment {
-        hasPostings ? .distantPast : min(pending.isEmpty ? .distantFuture : nextSummary, nextExpiry, nextAudit)
-    }
-
-    /// Comes first. Afterwards ``offsets`` says where to read from.
-    /// - Parameters:
-    ///   - log: All that the control topic holds.
-    ///   - now: The time.
-    ///   - freshMark: A random number, used if the store and the broker turn out to be strangers.
-    package func bind(to log: [Received], at now: Moment, freshMark: Int) throws {
-        let binding = try Binding(
-            store: store, topics: topics, settings: settings, log: log, freshMark: freshMark, now: now)
-        if binding.isNew, binding.hadBroker, settings.refillsBroker {
-            report(
-                .log(.warning, "The broker does not hold this store's mark, so every document will be published again.")
-            )
-        }
-        offsets = try store.offsets()
-        for control in try store.controls() { if case .listing(let name, _) = control.fact { lists.insert(name) } }
-        try announce(binding.announcements)
-        repeat { try auditFiles(at: now) } while !auditedUpTo.isEmpty
-        try store.transaction { try store.forgetThreads(expiredBefore: now - Self.memoryOfExpired) }
-        try deliver(at: now)
-        pending = [.lists, .comics, .status]
+    package var nextWake: Instant {
+        guard !hasPostings else { return .distantPast }
+        return min(pending.isEmpty ? .distantFuture : nextSummary, keeper.nextDue, audit.nextDue, rereads.nextDue)
     }
 
     /// Takes a batch, which may be empty, and does whatever else is due. When it returns, all of it is on disk and in Kafka.
-    package func process(_ records: [Received], at now: Moment) throws {
-        var fold = Fold(store: store, editor: editor, isDemo: settings.isDemo, now: now)
-        let batch = try sort(records, at: now)
-        if !batch.offsets.isEmpty {
+    package func process(_ records: [Received], at now: Now) throws {
+        var fold = try makeFold(at: now)
+        let batch = try take(records, at: now)
+        let isSummaryDue = now.instant >= nextSummary
+        let isWorthSaving =
+            !batch.snapshots.isEmpty || !batch.deadLetters.isEmpty || batch.gap != nil
+            || batch.controls.contains(where: changesStore) || (isSummaryDue && !pending.isEmpty)
+            || (intake.hasUnsavedOffsets && now.instant - savedAt >= Self.maxUnsavedTime)
+        for control in batch.controls { adoptSources(from: control, at: now.instant) }
+        if isWorthSaving {
             try store.transaction {
                 for control in batch.controls { try fold.apply(control) }
                 try fold.apply(batch.snapshots)
-                try store.save(offsets: batch.offsets)
-                pending.formUnion(fold.consequences)
-                if now >= nextSummary { try reviseSummaries(at: now) }
+                try saveProgress(of: &fold, at: now.instant)
+                if isSummaryDue { try reviseSummaries(at: now.wall) }
             }
-            offsets.merge(batch.offsets) { $1 }
-        } else if now >= nextSummary, !pending.isEmpty {
-            try store.transaction { try reviseSummaries(at: now) }
         }
+        try conclude(fold, at: now)
+        if isSummaryDue, !pending.isEmpty { try announceSummaries(at: now.instant) }
+        for control in batch.controls {
+            report(.progress(.completed(.control(key: control.key), asOf: control.stamp, nil)))
+        }
+        for update in fold.reports { report(update) }
+
+        try requestRereads(at: now.instant)
+        if settings.broker != .durable, bytesUntilRestatement <= 0 { try restate() }
+        if now.instant >= audit.nextDue, try audit.checkNextPage(at: now.instant) { hasPostings = true }
+        guard now.instant >= keeper.nextDue else { return }
+        try expire(at: now)
+        try updateStatus(at: now)
+    }
+
+    /// Does at once what was put off. A single pass also finishes a refill, which otherwise goes on at the next start.
+    package func finish(at now: Now, isPassComplete: Bool) throws {
+        repeat {
+            nextSummary = .distantPast
+            savedAt = .distantPast
+            try expire(at: now)
+            try process([], at: now)
+        } while isPassComplete && (hasPostings || !pending.isEmpty)
+        try updateStatus(adding: isPassComplete ? [] : [Problem(.stalled, "The materializer has stopped.")], at: now)
+    }
+
+    private func start(at now: Now) throws {
+        if binding.hasLostBroker, settings.broker != .embedded {
+            log(.warning, "The broker does not hold this store's mark, so every document will be published again.")
+        }
+        while try expire(at: now, delivering: false) {}
+        let adopted = try audit.adoptStrayThreads()
+        if adopted > 0 {
+            let threads = adopted.counting("followed thread")
+            log(.warning, "The files hold \(threads) that the store lacks. Reading them again.", ["threads": adopted])
+        }
+        try announce(binding.firstAnnouncement(stamp: latestStamp))
+        try audit.checkEveryFile(at: now.instant)
+        try store.transaction { try store.forgetThreads(expiredBefore: now.wall - Self.memoryOfExpired) }
+        try deliver(at: now)
+        try scheduleStoredDoubts(at: now.instant)
+    }
+
+    // MARK: Taking records in
+
+    /// Junk and lost records are reported before their offsets are stored, so neither goes unsaid.
+    private func take(_ records: [Received], at now: Now) throws -> Intake.Batch {
+        let batch = try intake.decode(records)
+        bytesUntilRestatement -= batch.controlBytes
+        for health in batch.heartbeats { keeper.health.heard(health, at: now) }
+        for stamp in batch.controls.map(\.stamp) + batch.snapshots.map(\.asOf) { latestStamp = max(latestStamp, stamp) }
+        for partition in batch.newlyHeld { tell(.hold(partition)) }
+        if settings.mode == .singlePass, let problem = intake.held.values.first {
+            throw Failure(.fatal, cause: problem.description, remedy: "")
+        }
+        try deadLetterSender(at: now.instant).send(batch.deadLetters)
+        if let gap = batch.gap {
+            log(.warning, "Records of \(gap) were dropped before they were read. Asking for everything again.")
+            try announce([Control(.alarm, stamp: latestStamp)])
+        }
+        return batch
+    }
+
+    private func changesStore(_ control: Control) -> Bool {
+        switch control.fact {
+        case .listing, .requested: true
+        case .sources(let statuses, _):
+            !keeper.hasHeardSources || statuses.map(\.name) != keeper.status.sources.map(\.name)
+        case .mark, .alarm, .followedThreads, .heldComics, .receipt, .rereads: false
+        }
+    }
+
+    private func adoptSources(from control: Control, at now: Instant) {
+        guard case .sources(let statuses, let lease) = control.fact, control.stamp > sources?.stamp ?? .distantPast
+        else { return }
+        // A lease that was put back from the store would make a producer wait for one that has long gone.
+        sources = Control(.sources(statuses), stamp: control.stamp)
+        keeper.health.heardProducer(holding: lease, at: now)
+        keeper.hear(statuses)
+    }
+
+    private func makeFold(at now: Now) throws -> Fold {
+        Fold(
+            store: store, editor: editor, isDemo: settings.isDemo, now: now.wall,
+            retentionTime: try retentionClock.read(at: now))
+    }
+
+    private func saveProgress(of fold: inout Fold, at now: Instant) throws {
+        if let sources, try store.control(like: sources.fact) != sources { try fold.adopt(sources: sources) }
+        latestStamp = max(latestStamp, fold.latestStamp)
+        try store.set(.latestStamp, to: latestStamp.microseconds)
+        try store.save(offsets: intake.takeUnsavedOffsets())
+        savedAt = now
+        pending.formUnion(fold.consequences)
+    }
+
+    // MARK: Giving results out
+
+    private func conclude(_ fold: Fold, at now: Now) throws {
         try deliver(at: now)
         try announce(fold.receipts)
-        if now >= nextSummary, !pending.isEmpty { try announceSummaries(at: now) }
-        for note in fold.notes { report(note) }
-        if now >= nextExpiry { try expireThreads(at: now) }
-        if now >= nextAudit { try auditFiles(at: now) }
+        for (root, doubt) in fold.doubts { rereads.update(root, doubt: doubt, at: now.instant) }
     }
 
-    /// Does at once what was put off.
-    /// - Parameters:
-    ///   - now: The time.
-    ///   - isThorough: Whether also to finish a refill, which can be long, and otherwise goes on at the next start.
-    package func finish(at now: Moment, isThorough: Bool) throws {
-        repeat {
-            (nextSummary, nextExpiry) = (.distantPast, .distantPast)
-            try process([], at: now)
-        } while isThorough && (hasPostings || !pending.isEmpty)
-    }
-
-    /// Decodes the records. Junk and lost records are reported before their offsets are stored, so neither goes unsaid.
-    private func sort(_ records: [Received], at now: Moment) throws -> (
-        snapshots: [Snapshot], controls: [Control], offsets: [TopicPartition: Offset]
-    ) {
-        var (snapshots, controls, next): ([Snapshot], [Control], [TopicPartition: Offset]) = ([], [], [:])
-        var (letters, lost): ([DeadLetter], TopicPartition?) = ([], nil)
-        for record in records where !held.contains(record.source) {
-            let expected = next[record.source] ?? offsets[record.source] ?? 0
-            let isControl = record.source.topic == topics[.control]
-            guard !isControl || record.offset >= expected else {
-                throw Failure(.passing, cause: "The broker has lost its records.", remedy: "")
-            }
-            do {
-                if isControl {
-                    controls.append(try Control(decoding: record.value))
-                } else if record.value != Snapshot.spacer {
-                    snapshots.append(try Snapshot(decoding: record.value))
-                }
-            } catch {
-                guard case .junk = error else {
-                    held.insert(record.source)
-                    report(.hold(record, error))
-                    continue
-                }
-                letters.append(DeadLetter(record, worker: "materializer", cause: error.description))
-            }
-            if !isControl, record.offset != expected { lost = record.source }
-            next[record.source] = record.offset + 1
+    private func deliver(at now: Now) throws {
+        let courier = Courier(
+            store: store, editor: editor, disk: disk, publisher: publisher, topics: topics,
+            deadLetters: deadLetterSender(at: now.instant))
+        var hasCheckedMark = false
+        let round = try courier.deliver(at: now.wall) {
+            guard !hasCheckedMark else { return }
+            hasCheckedMark = true
+            if let mark = try binding.raisedMark(stamp: latestStamp) { try announce([mark]) }
         }
-        for control in controls { if case .listing(let name, _) = control.fact { lists.insert(name) } }
-        for letter in letters { try publisher.send(letter.record(in: topics), token: 0) }
-        if !letters.isEmpty { _ = try publisher.flush() }
-        for letter in letters { report(.setAside(letter)) }
-        if let lost {
-            report(
-                .log(.warning, "Records of \(lost) were dropped before they were read. Asking for everything again."))
-            try announce([Control(.alarm, stamp: now)])
-        }
-        return (snapshots, controls, next)
-    }
-
-    private func deliver(at now: Moment) throws {
-        let courier = Courier(store: store, editor: editor, disk: disk, publisher: publisher, topics: topics)
-        for note in try courier.deliver(at: now) { report(note) }
         hasPostings = try store.hasPostings()
+        if round.hasAdoptedFiles { try scheduleStoredDoubts(at: now.instant) }
+        guard !round.documents.isEmpty else { return }
+        report(.progress(.wrote(documents: round.documents)))
+        tell(.delivered(documents: round.documents.count, events: round.events))
     }
 
     private func announce(_ controls: [Control]) throws {
         guard !controls.isEmpty else { return }
-        for control in controls { try publisher.send(topics.record(control), token: 0) }
-        _ = try publisher.flush()
+        for (index, control) in controls.enumerated() { try publisher.send(topics.record(control), token: index) }
+        for index in try publisher.flush() {
+            log(
+                .error, "The broker refuses \(controls[index].key) on \(topics[.control]). Raise its max.message.bytes."
+            )
+        }
+    }
+
+    private func restate() throws {
+        let controls = try binding.announcement(stamp: latestStamp, restoring: true)
+        try announce(controls)
+        bytesUntilRestatement = settings.restatementBytes + controls.reduce(0) { $0 + $1.encoded.count }
+    }
+
+    private func deadLetterSender(at now: Instant) -> DeadLetterSender {
+        DeadLetterSender(publisher: publisher, topics: topics) { [unowned self] update in
+            if case .deadLetter = update { keeper.health.deadLetters.add(at: now) }
+            report(update)
+        }
+    }
+
+    private func report(_ update: Report) { tell(.report(update)) }
+
+    private func log(_ level: LogEntry.Level, _ message: String, _ fields: [String: Int] = [:]) {
+        report(.log(LogEntry(level, message, fields)))
     }
 
     // MARK: What follows from many documents
 
     private func reviseSummaries(at now: Moment) throws {
         if pending.contains(.lists) {
-            for name in lists.sorted() { try editor.revise(.list(name.description), at: now) }
+            var unread = Set<ItemID>()
+            for case .listing(let name, let stories) in try store.listings() {
+                try editor.revise(.list(name.description), at: now)
+                guard try store.retirement(of: .list(name.description)) == nil else { continue }
+                unread.formUnion(try store.pendingThreads(among: stories))
+            }
+            keeper.status.pending = unread.count
         }
         if pending.contains(.comics) { try editor.revise(.comicIndex, at: now) }
     }
 
-    private func announceSummaries(at now: Moment) throws {
-        let followed = try store.followedCount()
+    private func announceSummaries(at now: Instant) throws {
         var facts: [Control.Fact] = []
         if pending.contains(.following) { facts.append(.followedThreads(try store.followedThreads())) }
         if pending.contains(.comics) { facts.append(.heldComics(try store.heldComics())) }
-        try announce(facts.map { Control($0, stamp: now) })
-        if case .sources(let sources) = try store.control(like: .sources([]))?.fact {
-            let status = StatusFile(
-                sources: sources, followed: followed, incomplete: try store.incompleteThreads(), now: now)
-            try disk.write(status.jsonBytes, to: OutputFolder.statusPath)
-            report(.status(sources, followed: followed, incomplete: status.incomplete.count))
-        }
+        try announce(facts.map { Control($0, stamp: latestStamp) })
+        keeper.status.followed = try store.followedCount()
+        keeper.status.incomplete = try store.incompleteThreads()
+        keeper.checkSoon()
         pending = []
         // Their cost grows with their length, so a fixed delay would make a long crawl's cost grow with its square.
-        nextSummary = now + min(max(Self.summaryDelay, .microseconds(400) * followed), .seconds(3))
+        nextSummary = now + min(max(Self.summaryDelay, .microseconds(400) * keeper.status.followed), .seconds(3))
     }
 
     // MARK: Housekeeping
 
-    private func expireThreads(at now: Moment) throws {
-        nextExpiry = now + Self.expiryInterval
-        guard let retain = settings.retain else { return }
-        let roots = try store.threads(unfollowedBefore: now - retain, limit: Self.maxExpiriesPerRound)
-        guard !roots.isEmpty else { return }
-        var fold = Fold(store: store, editor: editor, isDemo: settings.isDemo, now: now)
-        try store.transaction {
-            for root in roots { try fold.expire(root) }
-            try store.forgetThreads(expiredBefore: now - Self.memoryOfExpired)
-        }
-        pending.formUnion(fold.consequences)
-        try deliver(at: now)
+    private func scheduleStoredDoubts(at now: Instant) throws {
+        for root in try store.doubtedThreads() { rereads.update(root, doubt: Fold.Doubt(), at: now) }
     }
 
-    private func auditFiles(at now: Moment) throws {
-        let paths = try store.filePaths(after: auditedUpTo, limit: Self.audit.files)
-        auditedUpTo = paths.count < Self.audit.files ? "" : paths.last ?? ""
-        nextAudit = now + Self.audit.interval
-        let missing = paths.filter { !disk.exists($0) }
-        guard !missing.isEmpty else { return }
-        try store.transaction { for path in missing { try store.postMissingFile(path) } }
-        hasPostings = true
+    private func requestRereads(at now: Instant) throws {
+        var wanted: [ItemID: [ItemID]] = [:]
+        for root in rereads.takeDue(at: now) {
+            guard let thread = try store.thread(root), thread.needsReread else {
+                rereads.update(root, doubt: nil, at: now)
+                continue
+            }
+            wanted[root] = thread.doubts.suspects.keys.sorted()
+            latestStamp = max(latestStamp, thread.doubts.distrustedUntil ?? latestStamp)
+        }
+        if !wanted.isEmpty { try announce([Control(.rereads(wanted), stamp: latestStamp)]) }
+    }
+
+    /// Drops some of what `--retain` no longer keeps, and returns whether there was any.
+    @discardableResult private func expire(at now: Now, delivering: Bool = true) throws -> Bool {
+        guard let retain = settings.retain else { return false }
+        var fold = try makeFold(at: now)
+        let cutoff = fold.retentionTime - retain
+        let roots = try store.threads(unfollowedBefore: cutoff, limit: Self.maxExpiriesPerRound)
+        let retired = try store.sources(retiredBefore: cutoff)
+        guard !roots.isEmpty || !retired.isEmpty else { return false }
+        try store.transaction {
+            for root in roots { try fold.expire(root) }
+            for key in retired { try fold.expire(retired: key) }
+            try store.forgetThreads(expiredBefore: now.wall - Self.memoryOfExpired)
+        }
+        pending.formUnion(fold.consequences)
+        if delivering { try conclude(fold, at: now) }
+        return true
+    }
+
+    private func updateStatus(adding own: [Problem] = [], at now: Now) throws {
+        if !keeper.hasHeardSources, case .sources(let statuses, _) = sources?.fact { keeper.status.sources = statuses }
+        keeper.status.doubted = rereads.failing
+        let held = intake.held.sorted { $0.key < $1.key }.map(\.value)
+        for note in try keeper.update(adding: own + held, lag: lag, on: disk, at: now) { tell(note) }
+        if own.isEmpty { report(.health(keeper.status.problems, heldPartitions: held.count)) }
     }
 }

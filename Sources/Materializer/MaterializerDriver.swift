@@ -11,23 +11,35 @@ package struct MaterializerDriver: Sendable {
     static let maxBatch = (records: 512, bytes: 2 << 20)
     /// How long it goes on reading after a request to stop.
     static let drainTimeout = Duration.seconds(3)
+    /// With `--retain`, this much of the store's disk is set aside. It is given up when a write fails, so that the
+    /// store has room to record what expires.
+    static let reserveBytes = 4 << 20
 
     package let broker: Broker
     package let reporter: Reporter
     package let out: String
     package let state: String
     package let settings: MaterializerSettings
-    package var isSinglePass = false
     package var tally: Tally?
     package var backlog: Backlog?
 
     package init(broker: Broker, reporter: Reporter, out: String, state: String, settings: MaterializerSettings) {
-        (self.broker, self.reporter, self.out, self.state, self.settings) = (broker, reporter, out, state, settings)
+        self.broker = broker
+        self.reporter = reporter
+        self.out = out
+        self.state = state
+        self.settings = settings
     }
 
+    private var reservePath: String { "\(state)/reserve" }
+
     package func run(until stop: StopSignal) async throws {
-        try await Supervisor(broker: broker, reporter: reporter, givesUp: isSinglePass).run(until: stop) { started in
-            do { try session(until: stop, started: started) } catch { throw Store.explain(error, folder: state) }
+        let supervisor = Supervisor(broker: broker, reporter: reporter, mode: settings.mode)
+        try await supervisor.run(until: stop, onFailure: noteInStatus) { started in
+            do { try session(until: stop, started: started) } catch {
+                if !(error is KafkaError) { try? Files.remove(reservePath) }
+                throw Store.explain(error, folder: state)
+            }
         }
     }
 
@@ -38,41 +50,43 @@ package struct MaterializerDriver: Sendable {
         let store = try Store(folder: state, isDemo: settings.isDemo)
 
         let (link, doorbell) = (try broker.connect(as: reporter), Doorbell())
-        let consumer = try link.consumer(in: .materializer, isHurried: isSinglePass, ringing: doorbell)
-        var held = 0
-        let materializer = Materializer(
-            store: store, disk: folder, publisher: link, topics: link.topics, settings: settings
-        ) { note in
-            if case .hold(let record, _) = note {
-                consumer.setPaused(true, record.source)
-                held += 1
-            }
-            tell(note)
-        }
-        try materializer.bind(
-            to: controlLog(from: consumer, topics: link.topics), at: .now, freshMark: .random(in: 0 ... .max))
+        let consumer = try link.consumer(in: .materializer, mode: settings.mode, ringing: doorbell)
+        var settings = settings
+        settings.broker = broker.isEmbedded ? .embedded : link.isMock ? .mock : .durable
+        let sink = ReportSink(reporter: reporter, tally: tally)
+        let materializer = try Materializer(
+            store: store, disk: folder, publisher: link, topics: link.topics, settings: settings,
+            controlLog: link.controlLog(from: consumer), freshMark: .random(in: 0 ... .max), at: .current
+        ) { pass($0, to: sink, pausing: consumer) }
         let sources = link.topics.all(.snapshots, .control)
         let starts = sources.map { ($0, materializer.offsets[$0].map(KafkaConsumer.Start.offset) ?? .beginning) }
         try consumer.assign(Dictionary(uniqueKeysWithValues: starts), timeout: Broker.timeout)
         started()
+        if settings.retain != nil, (try? Files.allocate(reservePath, bytes: Self.reserveBytes)) == nil {
+            try? Files.remove(reservePath)
+        }
 
-        var (committed, nextCommit, deadline) = ([TopicPartition: Offset](), Moment.distantPast, Moment.distantFuture)
-        while tally?.finished.isRaised != true || !isSinglePass {
+        var committed: [TopicPartition: Offset] = [:]
+        var nextCommit = Instant.distantPast
+        var deadline = Instant.distantFuture
+        var isPassComplete: Bool { settings.mode == .singlePass && tally?.finished.isRaised == true }
+        while !isPassComplete {
             if deadline == .distantFuture, stop.isRaised { deadline = .now + Self.drainTimeout }
             let batch = try nextBatch(from: consumer, doorbell: doorbell)
-            try materializer.process(batch, at: .now)
+            try store.checkStillThere(in: state)
+            try folder.checkStillThere()
+            try materializer.process(batch, at: .current)
             backlog?.wasRead(batch)
-            guard held == 0 || !isSinglePass else {
-                throw Failure(.fatal, cause: "A newer release shares these topics.", remedy: "")
-            }
             reporter.beat()
             if .now >= nextCommit {
                 // The store's offsets are the ones that count. These only let operators see the lag.
                 if committed != materializer.offsets { consumer.commit(materializer.offsets) }
-                (committed, nextCommit) = (materializer.offsets, .now + .seconds(1))
-                let lag = sources.reduce(0) { $0 + max(0, (consumer.knownEnd(of: $1) ?? 0) - (committed[$1] ?? 0)) }
-                reporter.metrics.set(.lag, reporter.worker, to: Double(lag))
-                reporter.metrics.set(.heldPartitions, reporter.worker, to: Double(held))
+                committed = materializer.offsets
+                nextCommit = .now + .seconds(1)
+                materializer.lag = sources.reduce(0) {
+                    $0 + max(0, (consumer.knownEnd(of: $1) ?? 0) - (committed[$1] ?? 0))
+                }
+                reporter.metrics.set(.lag, reporter.worker, to: Double(materializer.lag))
             }
             guard .now < deadline, !batch.isEmpty || !stop.isRaised else { break }
             guard batch.isEmpty else { continue }
@@ -80,27 +94,17 @@ package struct MaterializerDriver: Sendable {
             waitUntilReadable(
                 [doorbell.descriptor, stop.descriptor], atMost: min(materializer.nextWake, nextCommit) - .now)
         }
+        try materializer.finish(at: .current, isPassComplete: isPassComplete)
         reporter.setProblem("stopping")
-        try materializer.finish(at: .now, isThorough: isSinglePass && tally?.finished.isRaised == true)
         guard !broker.isEmbedded else { return }
         consumer.commit(materializer.offsets)
         consumer.close()
     }
 
-    /// The last record of each key, since an uncompacted log can be long. Junk must not hide a sound record.
-    private func controlLog(from consumer: KafkaConsumer, topics: Topics) throws -> [Received] {
-        var latest: [[UInt8]?: Received] = [:]
-        try consumer.readToEnd(TopicPartition(topics[.control], 0), timeout: Broker.timeout) { record in
-            var key = record.key
-            do { _ = try Control(decoding: record.value) } catch WireError.junk { key = nil } catch {}
-            latest[key] = record
-        }
-        return latest.values.sorted { $0.offset < $1.offset }
-    }
-
     private func nextBatch(from consumer: KafkaConsumer, doorbell: Doorbell) throws -> [Received] {
         doorbell.reset()
-        var (batch, bytes): ([Received], Int) = ([], 0)
+        var batch: [Received] = []
+        var bytes = 0
         while batch.count < Self.maxBatch.records, bytes < Self.maxBatch.bytes, let event = try consumer.poll() {
             guard case .record(let record) = event else { continue }
             batch.append(record)
@@ -109,27 +113,35 @@ package struct MaterializerDriver: Sendable {
         return batch
     }
 
-    private func tell(_ note: Note) {
+    /// `status.json` must not go on saying that all is well. This may fail too, and its age then shows the trouble.
+    @Sendable private func noteInStatus(_ failure: Failure) {
+        let path = "\(out)/\(OutputFolder.statusPath)"
+        guard let existing = try? Files.read(path, maxBytes: 8 << 20),
+            let file = PipelineStatus.file(existing, withProblem: "The materializer cannot work. \(failure.cause)")
+        else { return }
+        try? Files.replace(path, with: file)
+    }
+
+    private func pass(_ note: Note, to sink: ReportSink, pausing consumer: KafkaConsumer) {
         let metrics = reporter.metrics
         switch note {
-        case .log(let level, let message): reporter.log(level, message)
-        case .setAside(let letter):
-            reporter.log(.warning, letter.summary)
-            metrics.add(1, to: .deadLetters, reporter.worker)
-        case .hold(let record, let error):
-            reporter.log(.error, describeHold(at: record, because: error))
-            reporter.setProblem("waiting at a record from a newer release")
-        case .settled(let key, let stamp, let verdict): tally?.settle(key, asOf: stamp, verdict)
+        case .report(let report): sink.take(report)
+        case .hold(let partition): consumer.setPaused(true, partition)
         case .delivered(let documents, let events):
-            reporter.log(.debug, "Wrote \(documents.count.counting("document")) and \(events.counting("event")).")
-            tally?.wrote(documents: documents)
-            metrics.add(documents.count, to: .documentsWritten)
+            let message = "Wrote \(documents.counting("document")) and \(events.counting("event"))."
+            reporter.log(LogEntry(.debug, message, ["documents": documents, "events": events]))
+            metrics.add(documents, to: .documentsWritten)
             metrics.add(events, to: .events)
-        case .status(let sources, let followed, let incomplete):
+        case .status(let status):
+            let sources = status.sources
             metrics.replace(.sourceAnswered, with: sources.map { ($0.name, Double($0.answeredAt?.unixSeconds ?? 0)) })
             metrics.replace(.sourceInterval, with: sources.map { ($0.name, Double($0.intervalMilliseconds) / 1000) })
-            metrics.set(.threads, to: Double(followed))
-            metrics.set(.incompleteThreads, to: Double(incomplete))
+            metrics.set(.threads, to: Double(status.followed))
+            metrics.set(.incompleteThreads, to: Double(status.incomplete.count))
+            metrics.set(.pendingThreads, to: Double(status.pending))
+            let stalls = status.problems.count { $0.severity == .stalled }
+            metrics.set(.problems, "stalled", to: Double(stalls))
+            metrics.set(.problems, "degraded", to: Double(status.problems.count - stalls))
         }
     }
 }

@@ -1,6 +1,5 @@
 import Kafka
 import Messages
-import Service
 import Support
 
 /// Kafka, as the materializer needs it.
@@ -12,21 +11,53 @@ package protocol Publisher {
 
 /// What the materializer has to tell its driver.
 package enum Note: Sendable {
-    case log(Log.Level, String)
-    case setAside(DeadLetter)
-    /// Read no further in this record's partition: it is from a newer release.
-    case hold(Received, WireError)
-    case settled(String, asOf: Moment, Tally.Verdict?)
-    case delivered(documents: [String], events: Int)
-    case status([SourceStatus], followed: Int, incomplete: Int)
+    case report(Report)
+    /// Read no further in this partition: its next record is from a newer release.
+    case hold(TopicPartition)
+    case delivered(documents: Int, events: Int)
+    case status(PipelineStatus)
 }
 
 package struct MaterializerSettings: Sendable {
+    /// How well the broker keeps what it is given.
+    package enum BrokerKind: Sendable {
+        case durable
+        /// `threadmill broker`: it drops old records, and does not compact.
+        case mock
+        /// The same within this process. Nobody else can read it, so it is not filled from the store.
+        case embedded
+    }
+
+    package var mode = RunMode.continuous
+    package var broker = BrokerKind.durable
     package var isDemo = false
     /// How long to keep a thread that is no longer followed. Nil is forever.
     package var retain: Duration?
-    /// Whether to publish every document to a broker that lacks them. There is no point if it dies with this process.
-    package var refillsBroker = true
+    /// The mock broker keeps 5 MiB of `control`, so what a producer needs is said again after this much of it.
+    package var restatementBytes = 1 << 20
 
     package init() {}
+}
+
+/// Publishes dead letters, and says of each what became of it.
+struct DeadLetterSender {
+    let publisher: any Publisher
+    let topics: Topics
+    let report: (Report) -> Void
+
+    func send(_ letters: [DeadLetter]) throws {
+        guard !letters.isEmpty else { return }
+        for (index, letter) in letters.enumerated() { try publisher.send(letter.record(in: topics), token: index) }
+        let refused = Set(try publisher.flush())
+        var shorter: [DeadLetter] = []
+        for (index, letter) in letters.enumerated() {
+            if refused.contains(index), let abridged = letter.abridged {
+                shorter.append(abridged)
+            } else {
+                report(.log(refused.contains(index) ? letter.refused : letter.kept))
+                report(.deadLetter)
+            }
+        }
+        try send(shorter)
+    }
 }

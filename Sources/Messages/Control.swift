@@ -8,7 +8,8 @@ package struct Control: Equatable, Sendable {
         case listing(Slug, [ItemID])
         /// What other services asked for, and until when.
         case requested([Subject: Moment])
-        case sources([SourceStatus])
+        /// Every source that is configured. A producer that runs on restates this at each heartbeat, with its lease.
+        case sources([SourceStatus], lease: Lease? = nil)
 
         // From the materializer.
         case mark(Mark)
@@ -18,12 +19,14 @@ package struct Control: Equatable, Sendable {
         case followedThreads([ItemID])
         case heldComics([ComicID])
         case receipt(Subject, Receipt)
+        /// Threads to read whole once more, each with the items that are to be read even if nothing lists them.
+        case rereads([ItemID: [ItemID]])
     }
 
     package let fact: Fact
-    package let stamp: Moment
+    package let stamp: Stamp
 
-    package init(_ fact: Fact, stamp: Moment) {
+    package init(_ fact: Fact, stamp: Stamp) {
         self.fact = fact
         self.stamp = stamp
     }
@@ -38,8 +41,32 @@ package struct Control: Equatable, Sendable {
         case .followedThreads: "followed"
         case .heldComics: "comics"
         case .receipt(let subject, _): "receipt:\(subject)"
+        case .rereads: "rereads"
         }
     }
+}
+
+/// A producer's claim to be the only one.
+package struct Lease: Equatable, Sendable, WireValue {
+    /// When its holder began. It also names the holder, and of two holders the earlier stays.
+    package let since: Stamp
+    /// Of what its holder follows.
+    package let settings: Digest
+    package var renewedAt: Moment
+    package var isReleased = false
+
+    package init(since: Stamp, settings: Digest, renewedAt: Moment) {
+        self.since = since
+        self.settings = settings
+        self.renewedAt = renewedAt
+    }
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        try self.init(since: wire.read(), settings: wire.read(), renewedAt: wire.read())
+        isReleased = try wire.read()
+    }
+
+    package func write(to wire: inout WireWriter) { wire.write(since, settings, renewedAt, isReleased) }
 }
 
 /// Ties a store to a broker. Where the two hold different marks, one of them has been wiped.
@@ -48,6 +75,8 @@ package struct Mark: Equatable, Sendable, WireValue {
     package let isDemo: Bool
     /// By topic, without its prefix. A change would move keys to other partitions.
     package let partitions: [String: Int]
+    /// No revision that its store has published is above this. A new store on these topics starts from here.
+    package var revisionCeiling: Int?
 
     package init(id: Int, isDemo: Bool, partitions: [String: Int]) {
         self.id = id
@@ -76,10 +105,14 @@ package struct Mark: Equatable, Sendable, WireValue {
     }
 
     package init(from wire: inout WireReader) throws(WireError) {
-        (id, isDemo, partitions) = try (wire.read(), wire.read(), wire.read())
+        try self.init(id: wire.read(), isDemo: wire.read(), partitions: wire.read())
+        revisionCeiling = try wire.read(tag: .revisionCeiling)
     }
 
-    package func write(to wire: inout WireWriter) { wire.write(id, isDemo, partitions) }
+    package func write(to wire: inout WireWriter) {
+        wire.write(id, isDemo, partitions)
+        wire.write(revisionCeiling, tag: .revisionCeiling)
+    }
 }
 
 /// When a source last answered, and what is wrong with it now.
@@ -89,6 +122,9 @@ package struct SourceStatus: Equatable, Sendable, WireValue {
     package var problem: String?
     /// How often it is polled.
     package var intervalMilliseconds: Int
+
+    /// The problem as a sentence.
+    package var failure: String? { problem.map { "\(name) cannot be read: \($0)." } }
 
     package init(name: String, interval: Duration) {
         self.name = name
@@ -106,7 +142,7 @@ package struct SourceStatus: Equatable, Sendable, WireValue {
 package struct Receipt: Equatable, Sendable, WireValue {
     package var answeredAt: Moment?
     package var problem: String?
-    package var notBefore: Moment?
+    package var retry: RetryAfter?
     /// The threads to follow on this source's account.
     package var threads: [ItemID] = []
     package var validators: Validators?
@@ -115,12 +151,37 @@ package struct Receipt: Equatable, Sendable, WireValue {
     package init() {}
 
     package init(from wire: inout WireReader) throws(WireError) {
-        (answeredAt, problem, notBefore) = try (wire.read(), wire.read(), wire.read())
-        (threads, validators, pictures) = try (wire.read(), wire.read(), wire.read())
+        answeredAt = try wire.read()
+        problem = try wire.read()
+        retry = try wire.read()
+        threads = try wire.read()
+        validators = try wire.read()
+        pictures = try wire.read()
     }
 
     package func write(to wire: inout WireWriter) {
-        wire.write(answeredAt, problem, notBefore, threads, validators, pictures)
+        wire.write(answeredAt, problem, retry, threads, validators, pictures)
+    }
+}
+
+/// When upstream asked to be tried again.
+package struct RetryAfter: Equatable, Sendable, WireValue {
+    package let time: Moment
+    /// Of the feed's definition when it asked. After an edit to that, the wait may concern another server.
+    package let definition: Digest?
+
+    package init(_ time: Moment, definition: Digest? = nil) {
+        self.time = time
+        self.definition = definition
+    }
+
+    package init(from wire: inout WireReader) throws(WireError) {
+        try self.init(wire.read(), definition: wire.read(tag: .definition))
+    }
+
+    package func write(to wire: inout WireWriter) {
+        wire.write(time)
+        wire.write(definition, tag: .definition)
     }
 }
 
@@ -132,13 +193,14 @@ extension Control: WireMessage {
         switch try wire.read() as Int {
         case 1: fact = try .listing(wire.read(), wire.read())
         case 2: fact = try .requested(wire.read())
-        case 3: fact = try .sources(wire.read())
+        case 3: fact = try .sources(wire.read(), lease: wire.read(tag: .lease))
         case 4: fact = try .mark(wire.read())
         case 5: fact = .alarm
         case 6: fact = try .followedThreads(wire.read())
         case 7: fact = try .heldComics(wire.read())
         case 8: fact = try .receipt(wire.read(), wire.read())
-        case let tag: throw wire.unknown(tag)
+        case 9: fact = try .rereads(wire.read())
+        case let tag: throw wire.unknownCase(tag)
         }
     }
 
@@ -147,12 +209,15 @@ extension Control: WireMessage {
         switch fact {
         case .listing(let name, let stories): wire.write(1, name, stories)
         case .requested(let expiries): wire.write(2, expiries)
-        case .sources(let statuses): wire.write(3, statuses)
+        case .sources(let statuses, let lease):
+            wire.write(3, statuses)
+            wire.write(lease, tag: .lease)
         case .mark(let mark): wire.write(4, mark)
         case .alarm: wire.write(5)
         case .followedThreads(let roots): wire.write(6, roots)
         case .heldComics(let ids): wire.write(7, ids)
         case .receipt(let subject, let receipt): wire.write(8, subject, receipt)
+        case .rereads(let threads): wire.write(9, threads)
         }
     }
 }

@@ -4,6 +4,7 @@ import Support
 /// A record that was given up on: the original, with headers in the style of Kafka Connect's.
 package struct DeadLetter: Equatable, Sendable {
     private static let prefix = "__connect.errors."
+    private static let abridgedBytes = 1024
 
     /// As it was, in its own topic and partition.
     package let original: Record
@@ -44,7 +45,26 @@ package struct DeadLetter: Equatable, Sendable {
         original.topic + (original.partition.map { "[\($0)]" } ?? "") + (offset.map { "@\($0)" } ?? "")
     }
 
-    package var summary: String { "Set aside \(origin) as a dead letter: \(cause)." }
+    /// For a letter that the broker refused: one with the start of the key and value, and none of the headers.
+    /// Nil if it is that short already.
+    package var abridged: DeadLetter? {
+        let short = Record(
+            topic: original.topic, partition: original.partition,
+            key: original.key.map { Array($0.prefix(Self.abridgedBytes)) },
+            value: original.value.map { Array($0.prefix(Self.abridgedBytes)) })
+        guard short != original else { return nil }
+        return DeadLetter(short, offset: offset, worker: worker, cause: cause + "; only its start fits in this letter")
+    }
+
+    /// What to log once the broker has the letter.
+    package var kept: LogEntry { LogEntry(.warning, "Set aside \(origin) as a dead letter: \(cause).", place) }
+
+    /// What to log if the broker will not take it even when it is abridged.
+    package var refused: LogEntry {
+        LogEntry(.error, "Skipped \(origin), and the broker refuses its dead letter: \(cause).", place)
+    }
+
+    private var place: [String: Int] { ["partition": original.partition, "offset": offset].compactMapValues { $0 } }
 
     package func record(in topics: Topics) -> Record {
         let facts: KeyValuePairs<String, String?> = [

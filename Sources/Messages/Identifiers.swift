@@ -98,6 +98,16 @@ package enum Subject: Hashable, Comparable, Sendable, CustomStringConvertible, W
         }
     }
 
+    /// For counting these in a summary.
+    package var noun: String {
+        switch self {
+        case .thread: "thread"
+        case .comic: "comic"
+        case .search: "search"
+        case .feed: "feed"
+        }
+    }
+
     /// Reads what people and other services ask for: `8863`, `hn:8863`, a Hacker News URL or `xkcd:353`.
     package init?(request: String) {
         func number(_ text: String?) -> Int? { text.flatMap { $0.utf8.allSatisfy(\.isASCIIDigit) ? Int($0) : nil } }
@@ -119,7 +129,7 @@ package enum Subject: Hashable, Comparable, Sendable, CustomStringConvertible, W
         case 2: self = .comic(try wire.read())
         case 3: self = .search(try wire.read())
         case 4: self = .feed(try wire.read())
-        case let tag: throw wire.unknown(tag)
+        case let tag: throw wire.unknownCase(tag)
         }
     }
 

@@ -114,6 +114,8 @@ package struct FeedPage: Equatable, Sendable, WireValue {
     package var validators: Validators?
     /// Pictures that could not be read this time, and may be the next.
     package var unreadPictures = 0
+    /// Pictures that were held already, or were sent ahead of this page. Any that the store lacks was lost on the way.
+    package var expectedPictures: [Digest] = []
 
     package init(entries: [RawEntry], isHTML: Bool, validators: Validators?) {
         self.entries = entries
@@ -122,8 +124,13 @@ package struct FeedPage: Equatable, Sendable, WireValue {
     }
 
     package init(from wire: inout WireReader) throws(WireError) {
-        (entries, isHTML, validators, unreadPictures) = try (wire.read(), wire.read(), wire.read(), wire.read())
+        try self.init(entries: wire.read(), isHTML: wire.read(), validators: wire.read())
+        unreadPictures = try wire.read()
+        expectedPictures = try wire.read(tag: .expectedPictures) ?? []
     }
 
-    package func write(to wire: inout WireWriter) { wire.write(entries, isHTML, validators, unreadPictures) }
+    package func write(to wire: inout WireWriter) {
+        wire.write(entries, isHTML, validators, unreadPictures)
+        wire.write(expectedPictures.isEmpty ? nil : expectedPictures, tag: .expectedPictures)
+    }
 }

@@ -11,15 +11,14 @@ package struct Snapshot: Equatable, Sendable {
         case feedPicture(Slug, name: Digest, Picture)
         /// Upstream says that nothing has changed since the last read.
         case unchanged(Subject)
-        /// `notBefore` is when upstream asked to be tried again.
-        case failure(Subject, reason: String, notBefore: Moment?)
+        case failure(Subject, reason: String, retry: RetryAfter? = nil)
     }
 
     package let content: Content
-    /// It answers every job for its subject that was issued up to this moment.
-    package let asOf: Moment
+    /// It answers every job for its subject that was issued up to this stamp.
+    package let asOf: Stamp
 
-    package init(_ content: Content, asOf: Moment) {
+    package init(_ content: Content, asOf: Stamp) {
         self.content = content
         self.asOf = asOf
     }
@@ -37,8 +36,6 @@ package struct Snapshot: Equatable, Sendable {
 
 extension Snapshot: WireMessage {
     package static let family = Wire.Family.snapshot
-    /// A record among snapshots that says nothing. The embedded broker needs one before each large snapshot.
-    package static let spacer = Wire.seal(0, family: .spacer, version: 1)
 
     package init(from wire: inout WireReader) throws(WireError) {
         asOf = try wire.read()
@@ -49,8 +46,8 @@ extension Snapshot: WireMessage {
         case 4: content = try .feed(wire.read(), wire.read())
         case 5: content = try .feedPicture(wire.read(), name: wire.read(), wire.read())
         case 6: content = try .unchanged(wire.read())
-        case 7: content = try .failure(wire.read(), reason: wire.read(), notBefore: wire.read())
-        case let tag: throw wire.unknown(tag)
+        case 7: content = try .failure(wire.read(), reason: wire.read(), retry: wire.read())
+        case let tag: throw wire.unknownCase(tag)
         }
     }
 
@@ -63,7 +60,7 @@ extension Snapshot: WireMessage {
         case .feed(let name, let page): wire.write(4, name, page)
         case .feedPicture(let feed, let name, let picture): wire.write(5, feed, name, picture)
         case .unchanged(let subject): wire.write(6, subject)
-        case .failure(let subject, let reason, let notBefore): wire.write(7, subject, reason, notBefore)
+        case .failure(let subject, let reason, let retry): wire.write(7, subject, reason, retry)
         }
     }
 }

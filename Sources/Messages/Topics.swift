@@ -96,18 +96,22 @@ package struct Topics: Sendable {
             case .comic: .comicJobs
             case .search, .feed: .feedJobs
             }
-        return Record(
+        return job.record(
             topic: self[topic], partition: job.subject.map { self.partition(for: $0, in: topic) } ?? partition,
-            key: (job.subject?.description ?? "notice").bytes, value: job.encoded)
+            key: job.subject?.description ?? "notice")
     }
 
     package func record(_ snapshot: Snapshot) -> Record {
-        Record(
+        snapshot.record(
             topic: self[.snapshots], partition: partition(for: snapshot.subject, in: .snapshots),
-            key: snapshot.subject.description.bytes, value: snapshot.encoded)
+            key: snapshot.subject.description)
+    }
+
+    package func record(_ heartbeat: Heartbeat, partition: Int) -> Record {
+        heartbeat.record(topic: self[.snapshots], partition: partition, key: "heartbeat")
     }
 
     package func record(_ control: Control) -> Record {
-        Record(topic: self[.control], partition: 0, key: control.key.bytes, value: control.encoded)
+        control.record(topic: self[.control], partition: 0, key: control.key)
     }
 }

@@ -1,15 +1,15 @@
+import Kafka
 import Support
 
 /// Why bytes are not the message that was expected.
 package enum WireError: Error, Equatable, CustomStringConvertible {
     case junk(String)
-    /// Sound, but in a format that only a later release can read.
-    case newer(version: Int)
+    /// The record is sound, but only a later release can read it.
+    case newer(String)
 
     package var description: String {
         switch self {
-        case .junk(let reason): reason
-        case .newer(let version): "it is in format \(version), and this release reads up to \(Wire.version)"
+        case .junk(let reason), .newer(let reason): reason
         }
     }
 }
@@ -23,56 +23,104 @@ package protocol WireValue {
 /// A value that is sent or stored by itself, in an envelope.
 package protocol WireMessage: WireValue {
     static var family: Wire.Family { get }
+    /// The lowest version of its family that can express this message. Writing that lets older workers read it.
+    var version: Int { get }
 }
 
-/// The envelope: `TMIL`, a checksum of all that follows it, the version, and the family.
+/// The envelope: `TMIL`, a checksum of all that follows it, the version, the family, and the message.
 ///
-/// The first three never change, so that any release can tell a newer record from junk.
+/// A format can change in two ways:
+/// - A field that an older reader may ignore gets a ``FieldTag``. No version changes.
+/// - Anything else raises the version of its family, for the messages that need it. An older worker waits at such a
+///   record until it is upgraded, and goes on with every other family.
+///
+/// In Kafka, tagged fields travel in a header, because the first release refuses a value with bytes left over. In the
+/// store they follow the message.
 package enum Wire {
-    package enum Family: UInt8, Sendable {
+    package enum Family: Int, Sendable {
         case job = 1
-        case snapshot, control, storedThread, storedChanges, spacer
+        case snapshot, control, storedThread, storedChanges, heartbeat
+
+        /// The highest version that this release reads. It also reads every earlier one.
+        package var version: Int { 1 }
     }
 
-    /// Rises with any change to any layout. Readers must go on accepting every earlier one.
-    package static let version = 1
-
+    fileprivate static let taggedFieldsHeader = "tagged-fields"
     fileprivate static let magic = Array("TMIL".utf8)
     fileprivate static let checksum = 4..<12
 
     fileprivate static func checksum(of bytes: [UInt8]) -> [UInt8] {
         withUnsafeBytes(of: Digest(of: bytes[checksum.upperBound...]).low.littleEndian, Array.init)
     }
-
-    package static func seal(_ value: some WireValue, family: Family, version: Int = version) -> [UInt8] {
-        var wire = WireWriter(bytes: magic + repeatElement(0, count: checksum.count))
-        wire.write(version, Int(family.rawValue), value)
-        wire.bytes.replaceSubrange(checksum, with: checksum(of: wire.bytes))
-        return wire.bytes
-    }
 }
 
 extension WireMessage {
-    package var encoded: [UInt8] { Wire.seal(self, family: Self.family) }
+    package var version: Int { 1 }
 
-    package init(decoding bytes: [UInt8]?) throws(WireError) {
-        guard let bytes, bytes.count > Wire.checksum.upperBound, bytes.starts(with: Wire.magic)
-        else { throw .junk("it is not a Threadmill record") }
-        guard bytes[Wire.checksum].elementsEqual(Wire.checksum(of: bytes)) else { throw .junk("its checksum is wrong") }
-        var wire = WireReader(bytes: bytes, position: Wire.checksum.upperBound)
-        let version: Int = try wire.read()
-        guard version <= Wire.version else { throw .newer(version: version) }
-        guard try wire.read() == Int(Self.family.rawValue) else { throw .junk("it is not a \(Self.family) record") }
+    /// For the store.
+    package var encoded: [UInt8] {
+        var wire = written()
+        wire.bytes += wire.taggedFields
+        return wire.sealed()
+    }
+
+    package func record(topic: String, partition: Int, key: String) -> Record {
+        var wire = written()
+        let headers = wire.taggedFields.isEmpty ? [] : [Header(Wire.taggedFieldsHeader, wire.taggedFields)]
+        return Record(topic: topic, partition: partition, key: key.bytes, value: wire.sealed(), headers: headers)
+    }
+
+    package init(decoding record: Received) throws(WireError) {
+        try self.init(record.value, taggedFields: record.headers.last { $0.name == Wire.taggedFieldsHeader }?.value)
+    }
+
+    package init(decoding bytes: [UInt8]) throws(WireError) { try self.init(bytes, taggedFields: nil) }
+
+    private init(_ bytes: [UInt8]?, taggedFields: [UInt8]?) throws(WireError) {
+        var wire = try WireReader(opening: bytes, family: Self.family)
+        let start = wire.position
+        if let taggedFields { try wire.adopt(taggedFields: taggedFields) }
         try self.init(from: &wire)
-        guard wire.position == bytes.count else { throw .junk("it has bytes left over") }
+        guard wire.position < wire.bytes.count else { return }
+        // Tagged fields follow, and where they begin shows only once the message has been read.
+        try wire.adopt(taggedFields: Array(wire.bytes[wire.position...]))
+        wire.position = start
+        try self.init(from: &wire)
+    }
+
+    private func written() -> WireWriter {
+        var wire = WireWriter(bytes: Wire.magic + repeatElement(0, count: Wire.checksum.count))
+        wire.write(version, Self.family.rawValue, self)
+        return wire
     }
 }
 
 package struct WireWriter {
     fileprivate var bytes: [UInt8]
+    /// Each is a tag, a length and a value.
+    fileprivate var taggedFields: [UInt8] = []
 
     package mutating func write<each Value: WireValue>(_ values: repeat each Value) {
         repeat (each values).write(to: &self)
+    }
+
+    /// Writes nothing for nil. A message holds each tag at most once.
+    package mutating func write(_ value: (some WireValue)?, tag: FieldTag) {
+        guard let value else { return }
+        var content = WireWriter(bytes: [])
+        value.write(to: &content)
+        var field = WireWriter(bytes: [])
+        field.write(tag.rawValue)
+        field.write(blob: content.bytes)
+        taggedFields += field.bytes
+    }
+
+    /// A tagged field that is true by being there.
+    package mutating func write(flag isSet: Bool, tag: FieldTag) { write(isSet ? true : nil, tag: tag) }
+
+    fileprivate mutating func sealed() -> [UInt8] {
+        bytes.replaceSubrange(Wire.checksum, with: Wire.checksum(of: bytes))
+        return bytes
     }
 
     /// Seven bits a byte, lowest first.
@@ -85,7 +133,7 @@ package struct WireWriter {
         bytes.append(UInt8(truncatingIfNeeded: rest))
     }
 
-    mutating func write(blob: some Collection<UInt8>) {
+    package mutating func write(blob: some Collection<UInt8>) {
         blob.count.write(to: &self)
         bytes.append(contentsOf: blob)
     }
@@ -93,12 +141,47 @@ package struct WireWriter {
 
 package struct WireReader {
     fileprivate let bytes: [UInt8]
-    fileprivate var position: Int
+    fileprivate var position = 0
+    /// The version in which the message was written.
+    package fileprivate(set) var version = 1
+    private var taggedFields: [Int: ArraySlice<UInt8>] = [:]
+
+    private init(bytes: [UInt8]) { self.bytes = bytes }
+
+    fileprivate init(opening bytes: [UInt8]?, family: Wire.Family) throws(WireError) {
+        guard let bytes, bytes.count > Wire.checksum.upperBound, bytes.starts(with: Wire.magic)
+        else { throw .junk("it is not a Threadmill record") }
+        guard bytes[Wire.checksum].elementsEqual(Wire.checksum(of: bytes)) else { throw .junk("its checksum is wrong") }
+        self.init(bytes: bytes)
+        position = Wire.checksum.upperBound
+        version = try read()
+        guard try read() == family.rawValue else { throw .junk("it is not a \(family) record") }
+        guard version <= family.version else {
+            throw .newer("it is in format \(version), and this release reads up to \(family.version)")
+        }
+    }
 
     package mutating func read<Value: WireValue>() throws(WireError) -> Value { try Value(from: &self) }
 
-    /// The error for an enum's tag that names no case.
-    package func unknown(_ tag: Int) -> WireError { .junk("it holds the unknown tag \(tag)") }
+    /// Nil if the writer did not know the field, or had no value for it.
+    package func read<Value: WireValue>(tag: FieldTag) throws(WireError) -> Value? {
+        guard let bytes = taggedFields[tag.rawValue] else { return nil }
+        var field = WireReader(bytes: Array(bytes))
+        return try Value(from: &field)
+    }
+
+    package func has(_ tag: FieldTag) -> Bool { taggedFields[tag.rawValue] != nil }
+
+    /// The error for an enum's number that names no case. The checksum was right, so a later release wrote it.
+    package func unknownCase(_ number: Int) -> WireError { .newer("it holds the unknown case \(number)") }
+
+    fileprivate mutating func adopt(taggedFields bytes: [UInt8]) throws(WireError) {
+        var fields = WireReader(bytes: bytes)
+        while fields.position < bytes.count {
+            let tag: Int = try fields.read()
+            taggedFields[tag] = try fields.blob()
+        }
+    }
 
     fileprivate mutating func varint() throws(WireError) -> UInt64 {
         var (value, shift): (UInt64, UInt64) = (0, 0)
@@ -119,7 +202,7 @@ package struct WireReader {
         return count
     }
 
-    mutating func blob() throws(WireError) -> ArraySlice<UInt8> {
+    package mutating func blob() throws(WireError) -> ArraySlice<UInt8> {
         let count = try count()
         position += count
         return bytes[position - count..<position]
@@ -186,11 +269,11 @@ extension Dictionary: WireValue where Key: WireValue & Comparable, Value: WireVa
     }
 }
 
-extension Moment: WireValue {
-    /// The range leaves room to add to any moment that was read.
+extension TimePoint: WireValue {
+    /// The range leaves room to add to any time that was read.
     package init(from wire: inout WireReader) throws(WireError) {
         self.init(microseconds: try wire.read())
-        guard (Moment.distantPast...Moment.distantFuture).contains(self) else { throw .junk("a time is out of range") }
+        guard (Self.distantPast...Self.distantFuture).contains(self) else { throw .junk("a time is out of range") }
     }
 
     package func write(to wire: inout WireWriter) { microseconds.write(to: &wire) }

@@ -26,6 +26,16 @@ package enum DocumentKey: Hashable, Comparable, Sendable, CustomStringConvertibl
         }
     }
 
+    /// The folders of the documents that exist because a flag names their source.
+    package static let configurableFolders = ["hn/lists", "hn/searches", "feeds"]
+
+    package var isConfigurable: Bool {
+        switch self {
+        case .list, .search, .feed: true
+        case .thread, .comic, .comicIndex: false
+        }
+    }
+
     /// Relative to the output folder.
     package var path: String { description + ".json" }
 

@@ -34,6 +34,11 @@ package struct Envelope: Sendable {
         self.isDemo = isDemo
     }
 
+    /// The size of the file: the document and a newline.
+    package func fileSize(kind: String, fields: [UInt8]) -> Int {
+        document(kind: kind, fields: []).count + fields.count + 1
+    }
+
     package func document(kind: String, fields: [UInt8]) -> [UInt8] {
         var json = JSONWriter(expectedBytes: fields.count + Self.headBytes)
         json.object { json in

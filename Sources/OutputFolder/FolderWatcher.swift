@@ -8,7 +8,7 @@ package final class FolderWatcher {
     private let root: String
     private let events = FolderEvents()
     private var known: [DocumentKey: Files.Stamp]
-    private var nextScan = Moment.distantPast
+    private var nextScan = Instant.distantPast
 
     /// - Parameters:
     ///   - root: The output folder. It need not exist yet.
@@ -19,7 +19,7 @@ package final class FolderWatcher {
     package func changes() -> [DocumentKey] {
         let (paths, needsScan) = events.take()
         let suspects = needsScan || .now >= nextScan ? nil : Set(paths.compactMap(DocumentKey.init(path:)))
-        let began = Moment.now
+        let began = Instant.now
         defer { if suspects == nil { nextScan = .now + max(.seconds(1), (.now - began) / Self.scanShare) } }
         return (suspects ?? everyKey()).filter { key in
             let stamp = Files.stamp(of: "\(root)/\(key.path)")

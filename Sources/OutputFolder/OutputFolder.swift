@@ -5,7 +5,10 @@ package protocol Disk {
     /// The file is whole at every instant, but on disk only after ``sync(_:)``.
     func write(_ bytes: [UInt8], to path: String) throws
     func remove(_ path: String) throws
-    func exists(_ path: String) -> Bool
+    /// Nil if there is no such file.
+    func size(of path: String) -> Int?
+    /// The documents in one of ``DocumentKey/folders``, in no order.
+    func documents(in folder: String) -> [DocumentKey]
     /// The start of the file, or nil if it cannot be read.
     func head(of path: String, maxBytes: Int) -> [UInt8]?
     /// Returns once these writes and removals would outlast a power cut.
@@ -60,7 +63,20 @@ package final class OutputFolder: Disk, Sendable {
         do { try Files.remove("\(root)/\(path)") } catch { throw Self.trouble("remove", "\(root)/\(path)", error) }
     }
 
-    package func exists(_ path: String) -> Bool { Files.exists("\(root)/\(path)") }
+    package func size(of path: String) -> Int? { Files.stamp(of: "\(root)/\(path)")?.sizeBytes }
+    package func documents(in folder: String) -> [DocumentKey] { DocumentKey.all(in: folder, under: root) }
+
+    /// Throws once the folder that was claimed has been deleted, since its lock went with it.
+    package func checkStillThere() throws(Failure) {
+        guard !lock.isLinked else { return }
+        // A mount of a deleted folder can never be written again. Only a new container gets a new mount.
+        let isDeadMount = (try? LockedFolder(root))?.isLinked != true
+        throw Failure(
+            isDeadMount ? .fatal : .passing, cause: "The folder \(root) was deleted.",
+            remedy: "Its files are written again from the store at the next start.")
+    }
+
+    private func exists(_ path: String) -> Bool { Files.exists("\(root)/\(path)") }
 
     package func head(of path: String, maxBytes: Int) -> [UInt8]? {
         try? Files.read("\(root)/\(path)", maxBytes: maxBytes)
@@ -77,6 +93,6 @@ package final class OutputFolder: Disk, Sendable {
     private static func trouble(_ verb: String, _ path: String, _ error: SystemError) -> Failure {
         Failure(
             .passing, cause: "Cannot \(verb) \(path): \(error).",
-            remedy: "Check that the folder is writable and that its disk has room, or choose another with --out.")
+            remedy: error.remedy ?? "Check that the folder is writable, or choose another with --out.")
     }
 }

@@ -11,7 +11,7 @@ struct ChangeWatch: Sendable {
     static let lookBack = 16
 
     private let maxSilence: Duration
-    private var lastUpdates: Moment?
+    private var lastUpdates: Instant?
     private(set) var newest: ItemID?
     /// A value of `maxitem` that was too far from the last to believe at once.
     private var unconfirmed: ItemID?
@@ -40,7 +40,7 @@ struct ChangeWatch: Sendable {
         return lookUp(unreadable.keys.sorted().filter { unreadable[$0]?.advance() == true })
     }
 
-    mutating func read(updates: [ItemID], at now: Moment) -> [ItemID] {
+    mutating func read(updates: [ItemID], at now: Instant) -> [ItemID] {
         if let lastUpdates, now - lastUpdates > maxSilence { hasGap = true }
         lastUpdates = now
         let current = Set(updates.prefix(Self.maxLookups))

@@ -7,7 +7,7 @@ struct ComicDesk: Sendable {
 
     private let selection: ProducerSettings.Comics
     private let firstWait: Duration
-    private var asked: [ComicID: (again: Moment, wait: Duration)] = [:]
+    private var asked: [ComicID: (again: Instant, wait: Duration)] = [:]
     var latest: ComicID?
     var held = Set<ComicID>()
 
@@ -17,7 +17,7 @@ struct ComicDesk: Sendable {
     }
 
     /// Requested comics first, then the newest.
-    mutating func takeDue(requested: [ComicID], at now: Moment) -> [ComicID] {
+    mutating func takeDue(requested: [ComicID], at now: Instant) -> [ComicID] {
         let wanted = (requested + selected).filter { $0.exists && !held.contains($0) }.withoutRepeats()
         let stillWanted = Set(wanted)
         asked = asked.filter { stillWanted.contains($0.key) }

@@ -2,55 +2,71 @@ import Driver
 import Kafka
 import Messages
 import Support
+import Upstream
 
-/// Collects the producer's actions, and keeps count of what the broker has yet to confirm.
+/// Collects the producer's actions, stamps its records, and counts those that the broker has yet to confirm.
 struct Dispatch: Sendable {
     let topics: Topics
-    private var actions: [Action] = []
+    /// The time of the event that is being handled.
+    var now = Now(instant: .distantPast, wall: .distantPast)
+    private(set) var clock = StampClock()
     private(set) var undelivered = 0
-    /// The latest stamp seen or sent for each key of `control`.
-    private var stamps: [String: Moment] = [:]
+    private(set) var jobsIssued = 0
+    private var actions: [Action] = []
 
     init(topics: Topics) { self.topics = topics }
 
     mutating func add(_ action: Action) { actions.append(action) }
 
-    mutating func issue(_ order: Job.Order, partition: Int = 0, at now: Moment) {
-        let job = Job(order, issuedAt: now)
-        if let subject = job.subject { add(.expect(subject.description, asOf: now, isJob: true)) }
-        publish(topics.record(job, partition: partition))
+    mutating func log(_ level: LogEntry.Level, _ message: String, _ fields: [String: Int] = [:]) {
+        add(.log(LogEntry(level, message, fields)))
     }
 
-    /// Its stamp is above any before it, even if an earlier producer's clock was ahead.
-    mutating func state(_ fact: Control.Fact, at now: Moment) {
-        let key = Control(fact, stamp: now).key
-        let control = Control(fact, stamp: max(now, (stamps[key] ?? .distantPast) + .microseconds(1)))
-        stamps[key] = control.stamp
-        add(.expect(key, asOf: control.stamp, isJob: false))
-        publish(topics.record(control))
+    mutating func observe(_ stamp: Stamp) { clock.observe(stamp, at: now.instant) }
+    mutating func nextStamp() -> Stamp { clock.next(at: now) }
+
+    mutating func issue(_ order: Job.Order) {
+        let job = Job(order, issuedAt: nextStamp())
+        if let subject = job.subject { add(.progress(.issued(.job(subject), job.issuedAt))) }
+        jobsIssued += 1
+        publish(topics.record(job), as: .job)
     }
 
-    /// Says whether the record is later than all others of its key.
-    mutating func notice(_ control: Control) -> Bool {
-        guard control.stamp > stamps[control.key] ?? .distantPast else { return false }
-        stamps[control.key] = control.stamp
-        return true
+    /// One notice for each partition of the Hacker News jobs topic, in order. Returns their stamp.
+    mutating func issue(_ notices: [Notice]) -> Stamp {
+        let stamp = nextStamp()
+        for (partition, var notice) in notices.enumerated() {
+            notice.sentAt = now.wall
+            publish(topics.record(Job(.notice(notice), issuedAt: stamp), partition: partition), as: .job)
+        }
+        return stamp
     }
 
-    mutating func setAside(_ record: Received, because cause: String) {
+    /// Publishes the fact on `control`, and returns its stamp.
+    @discardableResult mutating func state(_ fact: Control.Fact) -> Stamp {
+        let control = Control(fact, stamp: nextStamp())
+        add(.progress(.issued(.control(key: control.key), control.stamp)))
+        publish(topics.record(control), as: .control)
+        return control.stamp
+    }
+
+    mutating func deadLetter(_ record: Received, cause: String) {
         undelivered += 1
-        add(.setAside(DeadLetter(record, worker: "producer", cause: cause), token: 0))
+        add(.deadLetter(record, cause: cause))
     }
 
-    mutating func confirmed() { undelivered -= 1 }
+    mutating func acknowledged() {
+        precondition(undelivered > 0, "Each record is acknowledged once")
+        undelivered -= 1
+    }
 
     mutating func takeActions() -> [Action] {
         defer { actions = [] }
         return actions
     }
 
-    private mutating func publish(_ record: Record) {
+    private mutating func publish(_ record: Record, as token: DeliveryToken) {
         undelivered += 1
-        add(.publish(record, token: 0))
+        add(.publish(record, token))
     }
 }

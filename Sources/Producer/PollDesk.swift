@@ -6,21 +6,34 @@ import Upstream
 ///
 /// Each has one job out at a time. The materializer's receipt ends it, and tells the next job what is held.
 struct PollDesk: Sendable {
+    /// No `Retry-After` holds a source back for longer.
+    static let maxRetryAfter = Duration.days(1)
+
+    private enum State {
+        case due
+        /// Its job bears a stamp after `after`.
+        case issued(at: Instant, after: Stamp)
+        case answered(issuedAt: Instant)
+    }
+
     private struct Poll {
         let subject: Subject
         /// As in `status.json`.
         let name: String
         let interval: Duration
+        var definition: Digest?
         let order: @Sendable (Receipt) -> Job.Order
         var receipt = Receipt()
-        var issuedAt: Moment?
-        var isAnswered = false
+        var state = State.due
+        var notBefore = Instant.distantPast
+
+        var isAnswered: Bool { if case .answered = state { true } else { false } }
     }
 
     private var polls: [Poll]
     /// After this a job is taken for lost.
     private let timeout: Duration
-    private let repeats: Bool
+    private let mode: RunMode
 
     init(settings: ProducerSettings) {
         let searchInterval = max(settings.searchInterval, Algolia.pollSpacing * settings.searches.count)
@@ -30,56 +43,67 @@ struct PollDesk: Sendable {
                 .search(query: query)
             }
         }
-        polls += settings.feeds.map { name, interval in
-            Poll(subject: .feed(name), name: "feeds/\(name)", interval: interval) {
-                .feed(name, validators: $0.validators, heldPictures: $0.pictures)
+        polls += settings.feeds.map { name, interval, definition in
+            Poll(subject: .feed(name), name: "feeds/\(name)", interval: interval, definition: definition) {
+                .feed(name, validators: $0.validators, heldPictures: $0.pictures, definition: definition)
             }
         }
         timeout = .minutes(2) + settings.retryFor * 2
-        repeats = !settings.isSinglePass
+        mode = settings.mode
     }
 
-    var nextDue: Moment { polls.map(due).min() ?? .distantFuture }
+    var nextDue: Instant { polls.lazy.map(due).min() ?? .distantFuture }
     var isAnswered: Bool { polls.allSatisfy(\.isAnswered) }
 
     /// Searches may bring threads to follow, so a pass is not issued until they have answered.
     var awaitsSearch: Bool { polls.contains { if case .search = $0.subject { !$0.isAnswered } else { false } } }
 
     var threads: [ItemID] { polls.flatMap(\.receipt.threads) }
+    var hasThreads: Bool { polls.contains { !$0.receipt.threads.isEmpty } }
 
     var statuses: [SourceStatus] {
         polls.map { poll in
             var status = SourceStatus(name: poll.name, interval: poll.interval)
-            (status.answeredAt, status.problem) = (poll.receipt.answeredAt, poll.receipt.problem)
+            status.answeredAt = poll.receipt.answeredAt
+            status.problem = poll.receipt.problem
             return status
         }
     }
 
-    mutating func takeDue(at now: Moment) -> [Job.Order] {
+    /// - Parameters:
+    ///   - now: The time.
+    ///   - stamp: The latest that the producer has used.
+    mutating func takeDue(at now: Instant, after stamp: Stamp) -> [Job.Order] {
         polls.indices.filter { due(polls[$0]) <= now }.map { index in
-            (polls[index].issuedAt, polls[index].isAnswered) = (now, false)
+            polls[index].state = .issued(at: now, after: stamp)
             return polls[index].order(polls[index].receipt)
         }
     }
 
-    mutating func receive(_ receipt: Receipt, for subject: Subject, asOf: Moment) {
+    mutating func receive(_ receipt: Receipt, for subject: Subject, asOf: Stamp, at now: Now) {
         guard let index = polls.firstIndex(where: { $0.subject == subject }) else { return }
         polls[index].receipt = receipt
-        if let issuedAt = polls[index].issuedAt, asOf >= issuedAt { polls[index].isAnswered = true }
-    }
-
-    /// For when jobs may have been lost.
-    mutating func forgetAsking() {
-        for index in polls.indices { polls[index].issuedAt = nil }
-    }
-
-    private func due(_ poll: Poll) -> Moment {
-        guard let issuedAt = poll.issuedAt else {
-            return repeats ? poll.receipt.notBefore ?? .distantPast : .distantPast
+        polls[index].notBefore = .distantPast
+        if let retry = receipt.retry, retry.definition == polls[index].definition {
+            polls[index].notBefore = now.instant + min(retry.time - now.wall, Self.maxRetryAfter)
         }
-        guard repeats else { return .distantFuture }
-        return max(
-            issuedAt + (poll.isAnswered ? poll.interval : max(poll.interval, timeout)),
-            poll.receipt.notBefore ?? issuedAt)
+        if case .issued(let issuedAt, let after) = polls[index].state, asOf > after {
+            polls[index].state = .answered(issuedAt: issuedAt)
+        }
+    }
+
+    /// For when jobs or snapshots may have been lost.
+    mutating func forgetAsking() {
+        for index in polls.indices { polls[index].state = .due }
+    }
+
+    private func due(_ poll: Poll) -> Instant {
+        switch (poll.state, mode) {
+        case (.due, .singlePass): .distantPast
+        case (_, .singlePass): .distantFuture
+        case (.due, .continuous): poll.notBefore
+        case (.issued(let issuedAt, _), .continuous): max(issuedAt + max(poll.interval, timeout), poll.notBefore)
+        case (.answered(let issuedAt), .continuous): max(issuedAt + poll.interval, poll.notBefore)
+        }
     }
 }

@@ -6,322 +6,323 @@ import Upstream
 
 /// Decides what is read, and when. It keeps nothing of its own: it reads `control` back, and sweeps all that it follows.
 package struct Producer: Machine {
-    /// How long a notice waits for the rest of its poll, so that one poll usually makes one notice.
-    static let noticeDelay = Duration.milliseconds(300)
-    /// How long a last read may take before it is issued again.
-    static let lastReadTimeout = Duration.minutes(5)
+    package static let role = WorkerHealth.Role.producer
     /// How long `produce --once` waits to learn the threads of its searches.
     static let searchTimeout = Duration.seconds(15)
+    /// How long a change in a source's status waits for the rest of its poll.
+    static let statusDelay = Duration.milliseconds(300)
+
+    /// Any phase can go to `draining`, and any but that to `standingBy`.
+    private enum Phase {
+        /// It polls already, and keeps the replies until it has read `control`. Goes to `listening` or `firstPass`.
+        case replayingControl(buffered: [Outcome])
+        /// It waits to hear whether another producer is at work. Goes to `firstPass`.
+        case listening(until: Instant, buffered: [Outcome])
+        /// Another producer is at work. If that falls silent, this one starts over.
+        case standingBy(until: Instant)
+        /// Goes to `following`.
+        case firstPass(since: Instant)
+        case following
+        case draining
+    }
 
     private let settings: ProducerSettings
+    private var phase = Phase.replayingControl(buffered: [])
     private var dispatch: Dispatch
+    private var control: ControlLog
+    private var lease: LeaseKeeper
     private var board: SourceBoard
-    private var watch: ChangeWatch
-    private var sweep: SweepSchedule
+    private var lists: StoryLists
+    private var threads: ThreadScheduler
     private var comics: ComicDesk
     private var polls: PollDesk
-    private var requests = RequestDesk()
-    /// The last good copy of each list.
-    private var lists: [Slug: [ItemID]] = [:]
-    private var storedStatuses: [SourceStatus] = []
-    private var mark: Mark?
-    private var storedAsFollowed: [ItemID] = []
-    private var lastReads: [ItemID: Moment] = [:]
-
-    /// Partitions whose end has not been seen yet.
-    private var unread: Set<TopicPartition>
-    private var controlPosition: Offset = 0
-    /// Nil until `control` has been read back. Until then, outcomes wait in `early`.
-    private var startedAt: Moment?
-    private var early: [Outcome] = []
-    private var requestsToCommit: [TopicPartition: Offset] = [:]
-    private var areRequestsPaused = false
-    private var needsReview = false
-    private var hasWantedThreads = false
-    private var noticeDue = Moment.distantFuture
-    private var statusDue = Moment.distantFuture
-    private var hasIssuedAll = false
-    private var isStopping = false
+    private var requests: RequestDesk
+    /// Something has happened that may change what is to be followed.
+    private var needsReview = true
+    private var statusDue = Instant.distantFuture
+    private var refusals = RecentCount()
 
     package init(topics: Topics, settings: ProducerSettings) {
         self.settings = settings
         dispatch = Dispatch(topics: topics)
+        control = ControlLog(topics: topics)
+        lease = LeaseKeeper(settings: settings.digest)
         board = SourceBoard(settings: settings)
-        watch = ChangeWatch(pollInterval: settings.pollInterval)
-        sweep = SweepSchedule(interval: settings.sweepInterval)
+        lists = StoryLists(names: settings.lists, maxStories: settings.top)
+        threads = ThreadScheduler(settings: settings)
         comics = ComicDesk(selection: settings.comics, firstWait: settings.retryFor + settings.comicInterval * 2)
         polls = PollDesk(settings: settings)
-        unread = Set(topics.all(.requests) + [TopicPartition(topics[.control], 0)])
+        requests = RequestDesk(partitions: topics.all(.requests))
     }
 
+    package var clock: StampClock { dispatch.clock }
     package var readsLeft: Int? { nil }
+
     package var isFinished: Bool {
-        (isStopping || (hasIssuedAll && settings.mode == .onceAlone)) && dispatch.undelivered == 0
+        switch phase {
+        case .draining: dispatch.undelivered == 0
+        case .following: settings.mode == .singlePass && settings.company == .alone && dispatch.undelivered == 0
+        case .replayingControl, .listening, .standingBy, .firstPass: false
+        }
     }
 
-    package var nextWake: Moment {
-        guard !isStopping else { return .distantFuture }
-        guard startedAt != nil else { return board.nextDue }
-        let next = min(board.nextDue, polls.nextDue, requests.nextDue, noticeDue, statusDue)
-        return settings.isSinglePass ? next : min(next, sweep.nextDue)
+    package var nextWake: Instant {
+        switch phase {
+        case .replayingControl: board.nextDue
+        case .listening(let until, _), .standingBy(let until): until
+        case .firstPass, .following: min(board.nextDue, polls.nextDue, requests.nextDue, threads.nextDue, statusDue)
+        case .draining: .distantFuture
+        }
     }
 
-    package mutating func handle(_ event: Event, at now: Moment) -> [Action] {
+    package func describe(_ health: inout WorkerHealth, at now: Instant) {
+        health.lastNotice = threads.lastNotice
+        switch phase {
+        case .replayingControl, .listening: health.isStarting = true
+        case .standingBy:
+            health.problems.append(
+                Problem(.stalled, "A second producer stands by while another is at work. Run only one."))
+        case .firstPass, .following, .draining: health.problems += board.problems(at: now)
+        }
+        if let count = refusals.recent(at: now) {
+            let records = count.counting("record")
+            health.problems.append(
+                Problem(.degraded, "The broker has refused \(records) of the producer as too large."))
+        }
+    }
+
+    package mutating func handle(_ event: Event, at now: Now) -> [Action] {
+        dispatch.now = now
         switch event {
         case .assigned, .revoked: break
         case .record(let record) where record.source.topic == dispatch.topics[.requests]: requests.receive(record)
-        case .record(let record): readControl(record, at: now)
-        case .caughtUp(let source): unread.remove(source)
-        case .outcome(let outcome):
-            if startedAt == nil { early.append(outcome) } else if !isStopping { absorb(outcome, at: now) }
-        case .delivered, .rejected:
-            dispatch.confirmed()
-            if case .rejected = event { dispatch.add(.log(.error, "The broker refused a record as too large.")) }
-        case .tick: if !isStopping { advance(to: now) }
-        case .stop: isStopping = true
+        case .record(let record):
+            guard let decoded = control.decode(record, &dispatch) else { break }
+            requests.finished(record)
+            apply(decoded)
+        case .caughtUp(control.partition): control.isCaughtUp = true
+        case .caughtUp(let partition): requests.caughtUp(partition)
+        case .outcome(let outcome): receive(outcome)
+        case .delivered: dispatch.acknowledged()
+        case .rejected:
+            dispatch.acknowledged()
+            refusals.add(at: now.instant)
+        case .tick: advance()
+        case .stop: stop()
         }
         // A request is finished once the broker has its job and the new set of requests.
-        if dispatch.undelivered == 0, !needsReview {
-            for (source, next) in requestsToCommit.sorted(by: <) { dispatch.add(.commit(source, next: next)) }
-            requestsToCommit = [:]
-        }
+        if dispatch.undelivered == 0, !needsReview { requests.commit(&dispatch) }
         return dispatch.takeActions()
+    }
+
+    // MARK: The life cycle
+
+    private var isAtWork: Bool {
+        switch phase {
+        case .firstPass, .following: true
+        case .replayingControl, .listening, .standingBy, .draining: false
+        }
+    }
+
+    private mutating func advance() {
+        let now = dispatch.now.instant
+        switch phase {
+        case .replayingControl(let buffered):
+            poll()
+            guard control.isCaughtUp, control.mark != nil || settings.company == .alone else { return }
+            if settings.mode == .continuous, lease.mayHaveRival(at: dispatch.now.wall) {
+                phase = .listening(until: now + LeaseKeeper.listeningTime, buffered: buffered)
+            } else {
+                start(absorbing: buffered)
+            }
+        case .listening(let until, let buffered): if now >= until { start(absorbing: buffered) }
+        case .standingBy(let until):
+            guard now >= until else { return }
+            dispatch.add(.fail(Failure(.passing, cause: "The other producer has stopped.", remedy: "Taking over.")))
+        case .firstPass, .following, .draining: break
+        }
+        guard isAtWork else { return }
+
+        poll()
+        if requests.serve(mayHaveExpired: needsReview, &dispatch) { needsReview = true }
+        for order in polls.takeDue(at: now, after: dispatch.clock.latestSeen) { dispatch.issue(order) }
+        if needsReview || threads.needsReview { review() }
+        threads.advance(isPolling: board.isInFlight(.updates) || board.isInFlight(.newestItem), &dispatch)
+        if case .firstPass(let since) = phase, isFirstPassIssued(since: since) { endFirstPass() }
+        if statusDue <= now { stateSources() }
+    }
+
+    private mutating func start(absorbing buffered: [Outcome]) {
+        if let objection = control.mark?.objection(to: dispatch.topics, isDemo: settings.isDemo) {
+            return dispatch.add(.fail(objection))
+        }
+        // The clock may have been set back since, so the last producer's unseen stamps are allowed for.
+        if lease.wasAbandoned { dispatch.observe(dispatch.clock.latestSeen + LeaseKeeper.listeningTime) }
+        phase = .firstPass(since: dispatch.now.instant)
+        if settings.mode == .continuous {
+            lease.acquire(since: dispatch.nextStamp(), at: dispatch.now.wall)
+            statusDue = dispatch.now.instant
+        }
+        for outcome in buffered { absorb(outcome) }
+    }
+
+    private mutating func isFirstPassIssued(since: Instant) -> Bool {
+        guard board.isSettled, requests.isCaughtUp else { return false }
+        guard settings.mode == .singlePass, settings.company == .alone else { return polls.isAnswered }
+        guard polls.awaitsSearch else { return true }
+        guard dispatch.now.instant - since >= Self.searchTimeout else { return false }
+        dispatch.log(.warning, "No fetcher has answered the searches yet. The next pass will follow their threads.")
+        return true
+    }
+
+    private mutating func endFirstPass() {
+        phase = .following
+        stateSources()
+        dispatch.add(.progress(.allIssued))
+        guard settings.mode == .continuous else { return }
+        let (jobs, followed) = (dispatch.jobsIssued, threads.followedCount)
+        dispatch.log(
+            .info, "Caught up: issued \(jobs.counting("job")), and following \(followed.counting("thread")).",
+            ["jobs": jobs, "threads": followed])
+    }
+
+    private mutating func stop() {
+        if isAtWork, settings.mode == .continuous {
+            lease.release()
+            stateSources()
+        }
+        phase = .draining
+    }
+
+    /// A single pass beside a producer that runs on must not speak for it.
+    private var isGuest: Bool { settings.mode == .singlePass && lease.mayHaveRival(at: dispatch.now.wall) }
+
+    private mutating func stateSources() {
+        statusDue = settings.mode == .continuous ? dispatch.now.instant + LeaseKeeper.renewalInterval : .distantFuture
+        guard !isGuest else { return }
+        dispatch.state(.sources(board.statuses + polls.statuses, lease: lease.renewed(at: dispatch.now.wall)))
     }
 
     // MARK: What the other workers say
 
-    private mutating func readControl(_ record: Received, at now: Moment) {
-        guard record.source.partition == 0 else { return }
-        guard record.offset >= controlPosition else {
-            return dispatch.add(.fail(Failure(.passing, cause: "The broker has lost its records.", remedy: "")))
-        }
-        let control: Control
-        do { control = try Control(decoding: record.value) } catch {
-            // The materializer sets junk aside.
-            guard case .junk = error else { return dispatch.add(.hold(record, error)) }
-            controlPosition = record.offset + 1
+    private mutating func apply(_ record: Control) {
+        let now = dispatch.now
+        dispatch.observe(record.stamp)
+        switch record.fact {
+        case .listing(let name, let stories): lists.restore(name, stories, stamp: record.stamp)
+        case .requested(let expiries): requests.restore(expiries, at: now.wall)
+        case .sources(let statuses, let holder):
+            board.restore(statuses)
+            if let holder { observe(holder) }
             return
-        }
-        controlPosition = record.offset + 1
-        requestsToCommit[record.source] = controlPosition
-        let isLatest = dispatch.notice(control)
-        switch control.fact {
-        case .listing(let name, let stories): if isLatest { lists[name] = stories }
-        case .requested(let expiries): requests.restore(expiries, at: now)
-        case .sources(let statuses):
-            if isLatest { storedStatuses = statuses }
-            return board.restore(storedStatuses)
-        case .mark(let new): adopt(new, at: now)
-        case .alarm: if startedAt != nil { issueEverythingAgain() }
-        case .followedThreads(let roots): storedAsFollowed = roots
+        case .mark(let mark): adopt(mark)
+        case .alarm: if isAtWork { reissueEverything() }
+        case .followedThreads(let roots): threads.storedAsFollowed = roots
         case .heldComics(let ids): comics.held = Set(ids)
         case .receipt(let subject, let receipt):
-            polls.receive(receipt, for: subject, asOf: control.stamp)
-            statusDue = min(statusDue, now + Self.noticeDelay)
+            polls.receive(receipt, for: subject, asOf: record.stamp, at: now)
+            if isAtWork { statusDue = min(statusDue, now.instant + Self.statusDelay) }
+        // Those from before it began are dropped. The materializer asks again for what does not come.
+        case .rereads(let wanted): if isAtWork { threads.want(rereads: wanted) }
         }
         needsReview = true
     }
 
-    private mutating func adopt(_ new: Mark, at now: Moment) {
-        defer { mark = new }
-        guard startedAt != nil, new != mark else { return }
-        if let objection = new.objection(to: dispatch.topics, isDemo: settings.isDemo) {
+    private mutating func observe(_ holder: Lease) {
+        let isOutranked = lease.observe(holder)
+        guard control.isCaughtUp, settings.mode == .continuous else { return }
+        switch phase {
+        case .draining: break
+        case .standingBy where holder.isReleased: phase = .standingBy(until: dispatch.now.instant)
+        default: if isOutranked { phase = .standingBy(until: dispatch.now.instant + Heartbeat.timeout) }
+        }
+    }
+
+    private mutating func adopt(_ mark: Mark) {
+        let previous = control.mark
+        control.mark = mark
+        guard isAtWork, mark.id != previous?.id else { return }
+        if let objection = mark.objection(to: dispatch.topics, isDemo: settings.isDemo) {
             return dispatch.add(.fail(objection))
         }
         // The materializer has just put back what it had stored, which may be older than what was there.
-        for name in settings.lists { if let stories = lists[name] { dispatch.state(.listing(name, stories), at: now) } }
-        if !requests.expiries.isEmpty { dispatch.state(.requested(requests.expiries), at: now) }
-        if mark != nil { issueEverythingAgain() }
+        lists.restate(&dispatch)
+        requests.restate(&dispatch)
+        if previous != nil { reissueEverything() }
     }
 
-    private mutating func issueEverythingAgain() {
-        watch.hasGap = true
-        lastReads = [:]
+    private mutating func reissueEverything() {
+        threads.reissueEverything()
         comics.forgetAsking()
         polls.forgetAsking()
+        // What was lost may have been a list or a request as well.
+        lists.restate(&dispatch)
+        requests.restate(&dispatch)
     }
 
     // MARK: What upstream says
 
-    private mutating func absorb(_ outcome: Outcome, at now: Moment) {
+    private mutating func poll() {
+        if settings.mode == .continuous, !settings.lists.isEmpty || !settings.stories.isEmpty || hasOtherThreads {
+            board.watchForChanges(every: settings.pollInterval)
+        }
+        for read in board.takeDue(at: dispatch.now.instant, retryFor: settings.retryFor) {
+            dispatch.add(.read(read))
+            if read.resource == .newestItem, !board.isFailing(.newestItem) { threads.beginPoll(&dispatch) }
+        }
+    }
+
+    private var hasOtherThreads: Bool { polls.hasThreads || !requests.expiries.isEmpty }
+
+    private mutating func receive(_ outcome: Outcome) {
+        switch phase {
+        case .replayingControl(let buffered): phase = .replayingControl(buffered: buffered + [outcome])
+        case .listening(let until, let buffered): phase = .listening(until: until, buffered: buffered + [outcome])
+        case .firstPass, .following: absorb(outcome)
+        case .standingBy, .draining: break
+        }
+    }
+
+    private mutating func absorb(_ outcome: Outcome) {
         var failure: ReadFailure?
         switch (outcome.resource, outcome.result) {
-        case (.item(let id), let result):
-            if case .success(.item(let item)) = result {
-                watch.lookedUp(id, found: item)
-            } else {
-                watch.lookedUp(id, found: nil)
-            }
-            if watch.hasNews { noticeDue = min(noticeDue, now + Self.noticeDelay) }
-            return
-        case (.list(let name), .success(.ids(let ids))):
-            failure = adopt(list: name, Array(ids.withoutRepeats().prefix(settings.top)), at: now)
-        case (.updates, .success(.ids(let ids))): lookUp(watch.read(updates: ids, at: now))
-        case (.newestItem, .success(.ids(let ids))): for id in ids { lookUp(watch.read(newest: id)) }
+        case (.list(let name), .success(.ids(let ids))): failure = lists.adopt(name, ids, &dispatch)
         case (_, .success(.comic(let comic))): comics.latest = comic.id
-        case (let resource, .failure(let error)):
-            if resource == .newestItem { watch.failedToReadNewest() }
-            failure = error
+        case (_, .failure(let error)): failure = error
         case (_, .success): break
         }
-        guard let (name, hasTurned) = board.settle(outcome.resource, failure: failure, at: now) else { return }
+        if outcome.resource.source == .hackerNews { threads.absorb(outcome, &dispatch) }
+        guard let (name, hasTurned) = board.settle(outcome.resource, failure: failure, at: dispatch.now) else { return }
         let problem = failure.map { "\(name) could not be read: \($0.reason)." }
-        if hasTurned { dispatch.add(.log(problem == nil ? .info : .warning, problem ?? "\(name) answers again.")) }
-        if !hasIssuedAll { dispatch.add(.count(problem.map { .failed($0) } ?? .whole, for: "source")) }
-        if failure == nil, outcome.resource.source == .hackerNews, !settings.isSinglePass {
-            noticeDue = min(noticeDue, now + Self.noticeDelay)
-        }
-        statusDue = min(statusDue, now + Self.noticeDelay)
+        if hasTurned { dispatch.log(problem == nil ? .info : .warning, problem ?? "\(name) answers again.") }
+        if case .firstPass = phase { dispatch.add(.progress(.polled(problem.map { .failed($0) } ?? .whole))) }
+        statusDue = min(statusDue, dispatch.now.instant + Self.statusDelay)
         needsReview = true
     }
 
-    private mutating func adopt(list name: Slug, _ stories: [ItemID], at now: Moment) -> ReadFailure? {
-        guard !stories.isEmpty || lists[name, default: []].isEmpty else {
-            return ReadFailure(.absent, "the list is empty")
-        }
-        if lists.updateValue(stories, forKey: name) != stories { dispatch.state(.listing(name, stories), at: now) }
-        return nil
-    }
+    // MARK: What is to be followed
 
-    private mutating func lookUp(_ ids: [ItemID]) {
-        for id in ids {
-            dispatch.add(.read(Read(.item(id), priority: 1, patience: min(settings.retryFor, .milliseconds(150)))))
-        }
-    }
-
-    // MARK: Scheduling
-
-    private mutating func advance(to now: Moment) {
-        let followsAnything = !settings.lists.isEmpty || !settings.stories.isEmpty || hasWantedThreads
-        if followsAnything, !settings.isSinglePass, !board.has(.updates) {
-            board.add(.updates, named: "hn/updates", every: settings.pollInterval)
-            board.add(.newestItem, named: "hn/maxitem", every: settings.pollInterval)
-            board.restore(storedStatuses)
-        }
-        for read in board.takeDue(at: now, retryFor: settings.retryFor) {
-            dispatch.add(.read(read))
-            if read.resource == .newestItem, !board.isFailing(.newestItem) { lookUp(watch.beginPoll()) }
-        }
-        guard startedAt != nil || start(at: now) else { return }
-
-        serveRequests(at: now)
-        for order in polls.takeDue(at: now) { dispatch.issue(order, at: now) }
-        if needsReview || watch.hasGap { review(at: now) }
-        if !settings.isSinglePass { issueThreads(sweep.takeDue(at: now), at: now) }
-        let isPollOver = !watch.isLookingUp && !board.isInFlight(.updates) && !board.isInFlight(.newestItem)
-        if noticeDue <= now || (noticeDue != .distantFuture && isPollOver) { sendNotices(at: now) }
-        let isIssued = !hasIssuedAll && isFirstPassIssued(at: now)
-        if statusDue <= now || isIssued {
-            statusDue = .distantFuture
-            dispatch.state(.sources(board.statuses + polls.statuses), at: now)
-        }
-        if isIssued {
-            hasIssuedAll = true
-            dispatch.add(.allIssued)
-        }
-    }
-
-    private mutating func start(at now: Moment) -> Bool {
-        guard !unread.contains(TopicPartition(dispatch.topics[.control], 0)), mark != nil || !settings.awaitsMark
-        else { return false }
-        if let objection = mark?.objection(to: dispatch.topics, isDemo: settings.isDemo) {
-            dispatch.add(.fail(objection))
-            return false
-        }
-        (startedAt, needsReview) = (now, true)
-        for outcome in early { absorb(outcome, at: now) }
-        early = []
-        return true
-    }
-
-    private mutating func serveRequests(at now: Moment) {
-        var hasChanged = needsReview && requests.expire(at: now)
-        while let (record, decision) = requests.takeNext(at: now) {
-            requestsToCommit[record.source] = record.offset + 1
-            switch decision {
-            case .refused(let cause): dispatch.setAside(record, because: cause)
-            case .granted: hasChanged = true
-            }
-        }
-        if hasChanged {
-            dispatch.state(.requested(requests.expiries), at: now)
-            needsReview = true
-        }
-        guard areRequestsPaused ? requests.isIdle : requests.isFull else { return }
-        areRequestsPaused.toggle()
-        for source in dispatch.topics.all(.requests) { dispatch.add(.setPaused(areRequestsPaused, source)) }
-    }
-
-    /// Compares what should be followed and held with what is, and issues the difference.
-    private mutating func review(at now: Moment) {
-        needsReview = false
-        for id in comics.takeDue(requested: requests.comics, at: now) { dispatch.issue(.comic(id), at: now) }
-        let wanted = (ownThreads + requests.threads).withoutRepeats()
-        if !wanted.isEmpty { hasWantedThreads = true }
+    /// Issues what should be held or followed and is not.
+    private mutating func review() {
+        for id in comics.takeDue(requested: requests.comics, at: dispatch.now.instant) { dispatch.issue(.comic(id)) }
+        let own = settings.stories + settings.lists.flatMap { usable(list: $0) ?? [] } + polls.threads
+        let isContinuous = settings.mode == .continuous
         // A comment posted between a crawl and the first `maxitem` would be told of by neither.
-        guard settings.isSinglePass || wanted.isEmpty || board.hasSettled(.newestItem) else { return }
-
-        // Until every list is known, a thread's absence from them means nothing. One that has never answered has none.
+        guard !isContinuous || (own.isEmpty && requests.threads.isEmpty) || board.hasSettled(.newestItem) else {
+            return
+        }
+        // A list that has never answered has no stories, and must not keep those of the others followed for good.
         let knowsEveryList = settings.lists.allSatisfy {
-            usable(list: $0) != nil || (!settings.isSinglePass && board.hasSettled(.list($0)))
+            usable(list: $0) != nil || (isContinuous && board.hasSettled(.list($0)))
         }
-        var left = knowsEveryList ? sweep.keep(only: Set(wanted)) : []
-        if watch.hasGap { _ = sweep.keep(only: []) }
-        (watch.hasGap, sweep.newest) = (false, watch.newest)
-        issueThreads(sweep.join(wanted, at: now), at: now)
-
-        guard knowsEveryList else { return }
-        lastReads = lastReads.filter {
-            !sweep.follows($0.key) && (settings.isSinglePass || now - $0.value < Self.lastReadTimeout)
-        }
-        left += storedAsFollowed.filter { !sweep.follows($0) }
-        for root in left where lastReads[root] == nil {
-            lastReads[root] = now
-            dispatch.issue(.thread(root, isFollowed: false, isRequested: false), at: now)
-        }
-    }
-
-    /// The threads that the user chose, as opposed to those that other services asked for.
-    private var ownThreads: [ItemID] {
-        settings.stories + settings.lists.flatMap { usable(list: $0) ?? [] } + polls.threads
+        let isComplete = knowsEveryList && !isGuest
+        threads.review(ThreadScheduler.Wanted(own: own, requested: requests.threads, isComplete: isComplete), &dispatch)
+        needsReview = false
     }
 
     /// A list that fails keeps its last good copy. A single pass does not crawl a copy that it could not confirm.
     private func usable(list name: Slug) -> [ItemID]? {
-        guard board.hasSettled(.list(name)), !(settings.isSinglePass && board.isFailing(.list(name))) else {
-            return nil
-        }
-        return lists[name].map { Array($0.prefix(settings.top)) }
-    }
-
-    private mutating func issueThreads(_ roots: [ItemID], at now: Moment) {
-        let own = roots.isEmpty || requests.expiries.isEmpty ? nil : Set(ownThreads)
-        for root in roots {
-            dispatch.issue(.thread(root, isFollowed: true, isRequested: own?.contains(root) == false), at: now)
-        }
-    }
-
-    private mutating func sendNotices(at now: Moment) {
-        noticeDue = .distantFuture
-        var notice = watch.takeNotice()
-        let roots = Dictionary(grouping: sweep.roots) {
-            dispatch.topics.partition(for: .thread($0), in: .hackerNewsJobs)
-        }
-        for partition in 0..<dispatch.topics.partitions(of: .hackerNewsJobs) {
-            notice.roots = roots[partition] ?? []
-            dispatch.issue(.notice(notice.roots.isEmpty ? Notice() : notice), partition: partition, at: now)
-        }
-    }
-
-    private mutating func isFirstPassIssued(at now: Moment) -> Bool {
-        guard board.isSettled, requests.isIdle, unread.allSatisfy({ $0.topic != dispatch.topics[.requests] }),
-            let startedAt
-        else { return false }
-        guard settings.mode == .onceAlone else { return polls.isAnswered }
-        guard polls.awaitsSearch else { return true }
-        guard now - startedAt >= Self.searchTimeout else { return false }
-        dispatch.add(
-            .log(.warning, "No fetcher has answered the searches yet. The next pass will follow their threads."))
-        return true
+        let isUnconfirmed = settings.mode == .singlePass && board.isFailing(.list(name))
+        return board.hasSettled(.list(name)) && !isUnconfirmed ? lists[name] : nil
     }
 }

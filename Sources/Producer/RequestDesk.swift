@@ -1,3 +1,4 @@
+import Driver
 import Kafka
 import Messages
 import Support
@@ -12,21 +13,25 @@ struct RequestDesk: Sendable {
     static let maxInbox = 500
     static let maxRequestBytes = 2048
 
-    enum Decision: Equatable {
-        case granted(Subject)
-        case refused(String)
-    }
-
-    private var inbox: [Received] = []
-    /// The moment up to which the allowance is spent.
-    private var spentUntil = Moment.distantPast
-    private(set) var expiries: [Subject: Moment] = [:]
-
     private static let spacing = Duration.seconds(1) / perSecond
 
-    var isIdle: Bool { inbox.isEmpty }
-    var isFull: Bool { inbox.count >= Self.maxInbox }
-    var nextDue: Moment { inbox.isEmpty ? .distantFuture : spentUntil + Self.spacing }
+    private let partitions: [TopicPartition]
+    /// Partitions whose end has not been seen yet.
+    private var unread: Set<TopicPartition>
+    private var inbox: [Received] = []
+    private var isPaused = false
+    private var uncommitted: [TopicPartition: Offset] = [:]
+    /// The time up to which the allowance is spent.
+    private var spentUntil = Instant.distantPast
+    private(set) var expiries: [Subject: Moment] = [:]
+
+    init(partitions: [TopicPartition]) {
+        self.partitions = partitions
+        unread = Set(partitions)
+    }
+
+    var isCaughtUp: Bool { inbox.isEmpty && unread.isEmpty }
+    var nextDue: Instant { inbox.isEmpty ? .distantFuture : spentUntil + Self.spacing }
 
     var threads: [ItemID] { expiries.keys.compactMap { if case .thread(let id) = $0 { id } else { nil } }.sorted() }
     var comics: [ComicID] { expiries.keys.compactMap { if case .comic(let id) = $0 { id } else { nil } }.sorted() }
@@ -37,32 +42,54 @@ struct RequestDesk: Sendable {
         expiries.merge(stored.filter { $0.value > now }, uniquingKeysWith: max)
     }
 
-    /// Says whether any request has run out.
-    mutating func expire(at now: Moment) -> Bool {
-        let count = expiries.count
-        expiries = expiries.filter { $0.value > now }
-        return expiries.count < count
+    mutating func caughtUp(_ partition: TopicPartition) { unread.remove(partition) }
+
+    /// The record's offset goes out with the next ``commit(_:)``.
+    mutating func finished(_ record: Received) { uncommitted[record.source] = record.offset + 1 }
+
+    mutating func commit(_ dispatch: inout Dispatch) {
+        for (partition, next) in uncommitted.sorted(by: <) { dispatch.add(.commit(partition, next: next)) }
+        uncommitted = [:]
     }
 
-    mutating func takeNext(at now: Moment) -> (record: Received, decision: Decision)? {
-        guard now >= nextDue else { return nil }
-        let record = inbox.removeFirst()
+    func restate(_ dispatch: inout Dispatch) { if !expiries.isEmpty { dispatch.state(.requested(expiries)) } }
+
+    /// Grants or refuses as many as the rate allows. Returns whether what is requested has changed.
+    mutating func serve(mayHaveExpired: Bool, _ dispatch: inout Dispatch) -> Bool {
+        let now = dispatch.now
+        let count = expiries.count
+        if mayHaveExpired { expiries = expiries.filter { $0.value > now.wall } }
+        var hasChanged = expiries.count < count
+        while now.instant >= nextDue {
+            let record = inbox.removeFirst()
+            finished(record)
+            if let cause = refusal(of: record, at: now) {
+                dispatch.deadLetter(record, cause: cause)
+            } else {
+                hasChanged = true
+            }
+        }
+        if hasChanged { dispatch.state(.requested(expiries)) }
+        if isPaused ? inbox.isEmpty : inbox.count >= Self.maxInbox {
+            isPaused.toggle()
+            for partition in partitions { dispatch.add(.setPaused(isPaused, partition)) }
+        }
+        return hasChanged
+    }
+
+    /// Grants the request and returns nil, or else says why it cannot.
+    private mutating func refusal(of record: Received, at now: Now) -> String? {
         guard let bytes = record.value, bytes.count <= Self.maxRequestBytes,
             let subject = Subject(request: String(utf8: bytes))
-        else {
-            return (
-                record,
-                .refused("it is not a story's ID or URL, hn:ID, or xkcd:NUMBER up to \(ComicID.range.upperBound)")
-            )
-        }
+        else { return "it is not a story's ID or URL, hn:ID, or xkcd:NUMBER up to \(ComicID.range.upperBound)" }
         // Junk and repeats cause no reads, so they are free.
         if expiries[subject] == nil {
             guard expiries.count < Self.maxFollowed else {
-                return (record, .refused("\(Self.maxFollowed) requests are being followed already; replay it later"))
+                return "\(Self.maxFollowed) requests are being followed already; replay it later"
             }
-            spentUntil = max(spentUntil, now - Self.spacing * Self.burst) + Self.spacing
+            spentUntil = max(spentUntil, now.instant - Self.spacing * Self.burst) + Self.spacing
         }
-        expiries[subject] = now + Self.lifetime
-        return (record, .granted(subject))
+        expiries[subject] = now.wall + Self.lifetime
+        return nil
     }
 }

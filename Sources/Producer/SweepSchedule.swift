@@ -3,21 +3,31 @@ import Support
 
 /// The threads that are followed, and when each is next read whole. The sweep finds what no notice told of.
 struct SweepSchedule: Sendable {
+    private struct Turn: Comparable {
+        let time: Instant
+        let root: ItemID
+
+        static func < (a: Turn, b: Turn) -> Bool { (a.time, a.root) < (b.time, b.root) }
+    }
+
     private let interval: Duration
-    private var due: [ItemID: Moment] = [:]
+    private var due: [ItemID: Instant] = [:]
     private var phase = 0.0
-    private(set) var nextDue = Moment.distantFuture
+    /// It may also hold turns that `due` no longer has. Those are skipped when they come up.
+    private var turns = Heap<Turn>()
     /// The newest item on the site, against which a story's ID shows its age.
     var newest: ItemID?
 
     init(interval: Duration) { self.interval = interval }
 
     var roots: [ItemID] { due.keys.sorted() }
+    var count: Int { due.count }
+    var nextDue: Instant { turns.first?.time ?? .distantFuture }
 
     func follows(_ root: ItemID) -> Bool { due[root] != nil }
 
     /// Returns those of the threads that are new, and so need reading now.
-    mutating func join(_ roots: [ItemID], at now: Moment) -> [ItemID] {
+    mutating func join(_ roots: [ItemID], at now: Instant) -> [ItemID] {
         roots.filter { root in
             guard due[root] == nil else { return false }
             // Steps of the golden ratio spread any number of threads evenly, however they arrive.
@@ -31,24 +41,25 @@ struct SweepSchedule: Sendable {
     mutating func keep(only roots: Set<ItemID>) -> [ItemID] {
         let left = due.keys.filter { !roots.contains($0) }.sorted()
         for root in left { due[root] = nil }
+        if turns.count > 2 * due.count { _ = turns.extract { due[$0.root] != $0.time } }
         return left
     }
 
-    mutating func takeDue(at now: Moment) -> [ItemID] {
-        guard now >= nextDue else { return [] }
-        let taken = due.filter { $0.value <= now }.sorted { $0.key < $1.key }
-        nextDue = due.values.filter { $0 > now }.min() ?? .distantFuture
-        for (root, time) in taken {
+    mutating func takeDue(at now: Instant) -> [ItemID] {
+        var taken: [ItemID] = []
+        while now >= nextDue, let turn = turns.popFirst() {
+            guard due[turn.root] == turn.time else { continue }
+            taken.append(turn.root)
             // Whole periods are skipped, so that after a long pause the threads are still spread out.
-            let period = period(of: root)
-            schedule(root, at: time + period * (1 + Int((now - time) / period)))
+            let period = period(of: turn.root)
+            schedule(turn.root, at: turn.time + period * (1 + Int((now - turn.time) / period)))
         }
-        return taken.map(\.key)
+        return taken
     }
 
-    private mutating func schedule(_ root: ItemID, at time: Moment) {
+    private mutating func schedule(_ root: ItemID, at time: Instant) {
         due[root] = time
-        nextDue = min(nextDue, time)
+        turns.insert(Turn(time: time, root: root))
     }
 
     /// Young threads change most. The site gains about 500 items an hour.

@@ -10,7 +10,7 @@ final class EventHub: Sendable {
     /// A client that has gone is noticed only when it is written to.
     private static let keepAliveInterval = Duration.seconds(5)
 
-    private let state = Mutex<(streams: [ResponseStream], nextKeepAlive: Moment)>(([], .distantPast))
+    private let state = Mutex<(streams: [ResponseStream], nextKeepAlive: Instant)>(([], .distantPast))
 
     /// Nil if there are too many.
     func open() -> ResponseStream? {

@@ -47,6 +47,14 @@ final class Marks: Sendable {
         }
     }
 
+    /// Throws once the file has been deleted, since every mark made from then on would be lost.
+    func checkStillThere() throws(Failure) {
+        guard database.withLock({ $0.isUnlinked }) else { return }
+        throw Failure(
+            .fatal, cause: "\(Self.fileName), which holds the favourites, was deleted or replaced while it was in use.",
+            remedy: "Start again.")
+    }
+
     func keys(_ sort: Sort) throws -> Set<EntryKey> {
         try database.withLock {
             Set(try $0.rows("SELECT kind, id FROM \(sort)") { EntryKey(kind: $0.text(0), id: $0.text(1)) })

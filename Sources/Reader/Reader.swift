@@ -45,11 +45,11 @@ package struct Reader: Sendable {
             defer { server.stop() }
             var limits = HTTPServer.Settings()
             (limits.threads, limits.maxConnections, limits.idleTimeout) = (
-                Self.threads, Self.maxConnections, .seconds(30)
+                Self.threads, min(Self.maxConnections, Process.descriptorLimit / 4), .seconds(30)
             )
             let bound = try server.start(at: address, settings: limits)
             reporter.log(.info, "Reading \(settings.out) at http://\(bound.local)")
-            router.indexer.run(until: stop)
+            try router.indexer.run(until: stop, checking: router.marks.checkStillThere)
         }
     }
 

@@ -13,6 +13,8 @@ package struct DatabaseError: Error, CustomStringConvertible {
 
     package let kind: Kind
     package let description: String
+    /// The failed system call behind it, if SQLite could not open a file.
+    package private(set) var systemError: SystemError?
 
     package init(_ kind: Kind, _ description: String) {
         self.kind = kind
@@ -26,6 +28,7 @@ package struct DatabaseError: Error, CustomStringConvertible {
         case SQLITE_ERROR, SQLITE_MISUSE, SQLITE_RANGE, SQLITE_CONSTRAINT, SQLITE_MISMATCH: kind = .misuse
         default: kind = .unavailable
         }
+        if code & 0xFF == SQLITE_CANTOPEN { systemError = SystemError(code: sqlite3_system_errno(connection)) }
     }
 }
 
@@ -117,6 +120,12 @@ package final class Database {
             try? run("ROLLBACK")
             throw error
         }
+    }
+
+    /// True once its file has been deleted or replaced. What is written from then on is lost when it is closed.
+    package var isUnlinked: Bool {
+        var hasMoved: Int32 = 0
+        return sqlite3_file_control(connection, "main", SQLITE_FCNTL_HAS_MOVED, &hasMoved) == SQLITE_OK && hasMoved != 0
     }
 
     package var lastInsertedRow: Int { Int(sqlite3_last_insert_rowid(connection)) }

@@ -6,13 +6,7 @@ import ThreadmillDocuments
 
 /// Lines on stderr. Every line is scrubbed of secrets and of control characters, whatever it quotes.
 package final class Log: Sendable {
-    package enum Level: String, CaseIterable, Comparable, Sendable {
-        case debug, info, warning, error
-
-        package static func < (left: Level, right: Level) -> Bool {
-            allCases.firstIndex(of: left) ?? 0 < allCases.firstIndex(of: right) ?? 0
-        }
-    }
+    package typealias Level = LogEntry.Level
 
     package enum Format: String, CaseIterable, Sendable {
         case text, json
@@ -43,14 +37,22 @@ package final class Log: Sendable {
     }
 
     package func write(_ level: Level, _ worker: String, _ message: String) {
+        write(LogEntry(level, message), from: worker)
+    }
+
+    package func write(_ entry: LogEntry, from worker: String) {
+        let level = entry.level
         guard level >= threshold else { return }
-        let (text, time) = (message.hiding(secrets).printable, Timestamp(unixSeconds: Moment.now.unixSeconds))
+        let text = entry.message.hiding(secrets).printable
+        let time = Timestamp(unixSeconds: Moment.now.unixSeconds)
         let line =
             if format == .json {
-                JSONValue.fields([
-                    "time": .string(time.description), "level": .string(level.rawValue), "worker": .string(worker),
-                    "message": .string(text),
-                ]).jsonText
+                entry.fields.sorted(by: <).reduce(
+                    JSONValue.fields([
+                        "time": .string(time.description), "level": .string(level.rawValue), "worker": .string(worker),
+                        "message": .string(text),
+                    ])
+                ) { $0.setting($1.key, to: JSONValue($1.value)) }.jsonText
             } else if isInteractive {
                 level >= .warning ? "\(level): \(text)" : text
             } else {

@@ -15,6 +15,8 @@ package enum Metric: String, CaseIterable, Sendable {
     case events = "threadmill_events_total"
     case threads = "threadmill_followed_threads"
     case incompleteThreads = "threadmill_incomplete_threads"
+    case pendingThreads = "threadmill_pending_threads"
+    case problems = "threadmill_problems"
 
     fileprivate var help: (label: [String], text: String) {
         switch self {
@@ -31,6 +33,8 @@ package enum Metric: String, CaseIterable, Sendable {
         case .events: ([], "Events published on the changes topic.")
         case .threads: ([], "Threads that are followed.")
         case .incompleteThreads: ([], "Followed threads with items that could not be read.")
+        case .pendingThreads: ([], "Listed stories that have not been read yet.")
+        case .problems: (["severity"], "Problems that `threadmill status` shows.")
         }
     }
 

@@ -55,10 +55,12 @@ package struct Reporter: Sendable {
 
     package func log(_ level: Log.Level, _ message: String) { monitor.log.write(level, worker, message) }
 
+    package func log(_ entry: LogEntry) { monitor.log.write(entry, from: worker) }
+
     /// Shows that the worker is not stuck.
     package func beat() { monitor.vitals.withLock { $0[worker]?.lastBeat = .now } }
 
-    /// Nil means ready. Anyone who can reach `/readyz` sees the problem, so it is a fixed phrase.
+    /// Nil means ready. Anyone who can reach `/readyz` sees the problem, so it holds no secret.
     package func setProblem(_ problem: String?) {
         monitor.vitals.withLock { $0[worker] = Monitor.Vitals(problem: problem) }
         metrics.set(.ready, worker, to: problem == nil ? 1 : 0)

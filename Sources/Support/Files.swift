@@ -95,6 +95,15 @@ package enum Files {
             modifiedNanoseconds: modified, sizeBytes: status.st_size, inode: Int(truncatingIfNeeded: status.st_ino))
     }
 
+    /// Makes a file that takes up this much of the disk, without writing to it.
+    package static func allocate(_ path: String, bytes: Int) throws(SystemError) {
+        let file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0o666)
+        guard file >= 0 else { throw SystemError() }
+        defer { close(file) }
+        let code = posix_fallocate(file, 0, bytes)
+        guard code == 0 else { throw SystemError(code: code) }
+    }
+
     package static func exists(_ path: String) -> Bool { access(path, F_OK) == 0 }
 
     /// The names in a folder that do not start with a dot, in no order. Empty if it cannot be read.
@@ -134,4 +143,10 @@ package final class LockedFolder: Sendable {
     }
 
     deinit { close(descriptor) }
+
+    /// False once the folder has been deleted, even if another has been made at its path.
+    package var isLinked: Bool {
+        var status = stat()
+        return fstat(descriptor, &status) == 0 && status.st_nlink > 0
+    }
 }

@@ -15,6 +15,13 @@ package enum Process {
         return variables
     }
 
+    /// How many files and sockets it may have open.
+    package static var descriptorLimit: Int {
+        var files = rlimit()
+        guard getrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &files) == 0 else { return .max }
+        return Int(clamping: files.rlim_cur)
+    }
+
     /// Sets the limits that a long-lived worker needs. Call it before any thread is started.
     package static func prepareForWork() {
         // Each request in flight is a socket, and the usual soft limit is 1,024.

@@ -41,8 +41,8 @@ extension String {
     }
 
     /// The candidate that this is most likely a misspelling of.
-    package func nearest(among candidates: [String]) -> String? {
-        candidates.map { (editDistance(to: $0), $0) }.min { $0.0 < $1.0 }?.1
+    package func nearest(among candidates: [String], within maxEdits: Int = .max) -> String? {
+        candidates.map { (editDistance(to: $0), $0) }.filter { $0.0 <= maxEdits }.min { $0.0 < $1.0 }?.1
     }
 
     private func editDistance(to other: String) -> Int {
@@ -103,7 +103,9 @@ extension UInt8 {
 
 extension Int {
     /// "1 thread", "33,400 items".
-    package func counting(_ noun: String) -> String { "\(grouped) \(noun)\(self == 1 ? "" : "s")" }
+    package func counting(_ noun: String) -> String {
+        "\(grouped) \(noun)\(self == 1 ? "" : noun.hasSuffix("ch") ? "es" : "s")"
+    }
 
     package var grouped: String {
         self < 1000 ? String(self) : "\((self / 1000).grouped),\(String(self % 1000).padded(toWidth: 3, with: "0"))"

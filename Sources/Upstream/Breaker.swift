@@ -7,19 +7,20 @@ struct Breaker {
     static let maxProbeGap = Duration.seconds(2)
 
     struct Outage {
-        let since: Moment
+        let since: Instant
         var cause: ReadFailure
-        var nextProbe: Moment
+        var nextProbe: Instant
         var gap = firstProbeGap
+        var lastFailure: Instant
     }
 
     private(set) var outage: Outage?
     private(set) var hasEverAnswered = false
     private var failuresInARow = 0
 
-    func admits(at now: Moment) -> Bool { outage.map { $0.nextProbe <= now } ?? true }
+    func admits(at now: Instant) -> Bool { outage.map { $0.nextProbe <= now } ?? true }
 
-    mutating func requestBegan(at now: Moment) {
+    mutating func requestBegan(at now: Instant) {
         guard let gap = outage.map({ min($0.gap * 2, Self.maxProbeGap) }) else { return }
         outage?.gap = gap
         outage?.nextProbe = now + gap
@@ -28,12 +29,14 @@ struct Breaker {
     mutating func answered() { self = Breaker(hasEverAnswered: true) }
 
     /// Only first attempts count toward an outage: the retries of one broken URL say nothing about the others.
-    mutating func failed(_ failure: ReadFailure, isFirstAttempt: Bool, at now: Moment) {
+    mutating func failed(_ failure: ReadFailure, isFirstAttempt: Bool, at now: Instant) {
         if failure.kind != .unreachable { hasEverAnswered = true }
         if isFirstAttempt { failuresInARow += 1 }
         guard failuresInARow >= Self.failuresToTrip else { return }
-        var current = outage ?? Outage(since: now, cause: failure, nextProbe: now + Self.firstProbeGap)
+        var current =
+            outage ?? Outage(since: now, cause: failure, nextProbe: now + Self.firstProbeGap, lastFailure: now)
         current.cause = failure
+        current.lastFailure = now
         if let wait = failure.retryAfter { current.nextProbe = max(current.nextProbe, now + min(wait, .minutes(10))) }
         outage = current
     }

@@ -37,7 +37,7 @@ package struct FeedDefinition: Sendable {
     var imageOrigins: [Origin] = []
     var headers: [String] = []
     /// Of the definition as it was written, before any variable was filled in.
-    let digest: Digest
+    package let digest: Digest
 
     /// For the log to hide.
     package var secrets: [String] { variables + url.credentials }

@@ -7,7 +7,7 @@ package enum HackerNews {
     package static let lists = ["top", "new", "best", "ask", "show", "job"]
 
     /// A field of the wrong type counts as absent, except for `kids` and `parts`: that would lose comments unsaid.
-    static func item(_ id: ItemID, from json: JSONValue, readAt: Moment) throws(ReadFailure) -> Item {
+    static func item(_ id: ItemID, from json: JSONValue, readAt: Stamp) throws(ReadFailure) -> Item {
         // The API answers null about items that exist, for a while. It never means deleted.
         guard let members = json.members else { throw ReadFailure(.absent, "the reply is \(json.sort)") }
         var (item, isThatItem) = (Item(id: id, readAt: readAt), false)

@@ -4,7 +4,7 @@ import Support
 
 /// Decides which request goes out next, and what its reply means: done, redirected, to be retried, or given up on.
 ///
-/// A read that is backing off holds no slot. The pool does no I/O; its driver asks ``next(at:)`` whenever a slot is free.
+/// A read that is backing off holds no slot. The pool does no I/O; its driver asks ``next(at:stamp:)`` whenever a slot is free.
 package struct RequestPool: Sendable {
     package static let maxRedirects = 5
     /// A file is believed to be no picture once it has been none this often. Fewer times may be a login page.
@@ -15,6 +15,9 @@ package struct RequestPool: Sendable {
     package static let maxBackoff = Duration.seconds(5)
     /// How long a single pass keeps trying a source that has never answered at all.
     package static let patienceWithSilence = Duration.seconds(3)
+
+    /// While a site is being throttled, a read that it refuses gets this many tries, however little patience it has.
+    package static let minTriesWhenThrottled = 5
 
     /// One request and its reply.
     package struct Attempt: Sendable {
@@ -29,19 +32,28 @@ package struct RequestPool: Sendable {
     private struct Entry {
         let read: Read
         let lane: Int
-        let queuedAt: Moment
-        var firstTriedAt: Moment?
+        let queuedAt: Instant
+        var firstTriedAt: Instant?
         var failures = 0
         var notPictures = 0
         var redirects: [WebAddress] = []
     }
 
     private struct Place: Comparable {
-        let rank: Int
-        let owner: Int
+        let priority: Priority
+        let owner: TaskID
         let ticket: Int
 
-        static func < (a: Place, b: Place) -> Bool { (a.rank, a.owner, a.ticket) < (b.rank, b.owner, b.ticket) }
+        static func < (a: Place, b: Place) -> Bool {
+            a.priority == b.priority ? (a.owner, a.ticket) < (b.owner, b.ticket) : a.priority < b.priority
+        }
+    }
+
+    private struct Retry: Comparable {
+        let due: Instant
+        let ticket: Int
+
+        static func < (a: Retry, b: Retry) -> Bool { (a.due, a.ticket) < (b.due, b.ticket) }
     }
 
     private struct Lane {
@@ -50,56 +62,75 @@ package struct RequestPool: Sendable {
         var inFlight = 0
         var ready = Heap<Place>()
         var breaker = Breaker()
+        var throttle = Throttle()
     }
 
     private let sites: Sites
     private let concurrency: Int
-    private let isSinglePass: Bool
+    private let mode: RunMode
     private var random: SeededRandom
     /// Hacker News is lane 0.
     private var lanes: [Lane]
     private var entries: [Int: Entry] = [:]
-    private var flying: [Int: (lane: Int, since: Moment)] = [:]
-    /// Ranked by the microsecond at which each may go again.
-    private var backingOff = Heap<Place>()
+    private var flying: [Int: (lane: Int, since: Instant, stamp: Stamp)] = [:]
+    private var backingOff = Heap<Retry>()
     private var givenUp: [Outcome] = []
     private var lastTicket = 0
-    private var nextExpiryCheck = Moment.distantPast
+    private var nextExpiryCheck = Instant.distantPast
 
-    package init(sites: Sites, concurrency: Int, isSinglePass: Bool, seed: UInt64) {
+    package init(sites: Sites, concurrency: Int, mode: RunMode, seed: UInt64) {
         self.sites = sites
         self.concurrency = concurrency
-        self.isSinglePass = isSinglePass
+        self.mode = mode
         random = SeededRandom(seed: seed)
         lanes = [Lane(source: .hackerNews, maxInFlight: concurrency)]
     }
 
-    /// The sources that are down, each with its last failure.
-    package var outages: [Source: String] {
-        lanes.reduce(into: [:]) { $0[$1.source] = $1.breaker.outage?.cause.reason }
+    /// The sources that are down, each with its last failure. One that has not been asked for a minute is left out.
+    package func outages(at now: Instant) -> [Source: String] {
+        lanes.reduce(into: [:]) { outages, lane in
+            guard let outage = lane.breaker.outage, now - outage.lastFailure < .minutes(1) else { return }
+            outages[lane.source] = outage.cause.reason
+        }
+    }
+
+    /// The sources whose reads are waiting for a throttle, each with its requests a second.
+    package var throttles: [Source: Int] {
+        lanes.reduce(into: [:]) { rates, lane in
+            if lane.ready.count > 0, lane.breaker.outage == nil {
+                rates[lane.source] = lane.throttle.rate.map(Int.init)
+            }
+        }
     }
 
     /// When there will be something to do even if no reply comes.
-    package var nextWake: Moment {
-        let retry = backingOff.first.map { Moment(microseconds: $0.rank) } ?? .distantFuture
-        return lanes.contains { $0.breaker.outage != nil && $0.ready.count > 0 } ? min(retry, nextExpiryCheck) : retry
+    package func nextWake(after now: Instant) -> Instant {
+        var wake = givenUp.isEmpty ? backingOff.first?.due ?? .distantFuture : now
+        for lane in lanes.indices where lanes[lane].ready.count > 0 {
+            if lanes[lane].breaker.outage != nil { wake = min(wake, nextExpiryCheck) }
+            if lanes[lane].throttle.nextRequest > now { wake = min(wake, lanes[lane].throttle.nextRequest) }
+        }
+        return wake
     }
 
-    package mutating func add(_ read: Read, at now: Moment) {
+    package mutating func add(_ read: Read, at now: Instant) {
         lastTicket += 1
         let lane = lane(for: read.resource.source)
         entries[lastTicket] = Entry(read: read, lane: lane, queuedAt: now)
-        lanes[lane].ready.insert(Place(rank: read.priority, owner: read.owner, ticket: lastTicket))
+        lanes[lane].ready.insert(Place(priority: read.priority, owner: read.owner, ticket: lastTicket))
     }
 
     /// Their reads get no outcome. Requests already in flight keep their slots until they end.
-    package mutating func cancel(owners: Set<Int>) {
+    package mutating func cancel(owners: Set<TaskID>) {
         entries = entries.filter { !owners.contains($0.value.read.owner) }
     }
 
-    package func hasWork(at now: Moment) -> Bool { readyLane(at: now) != nil }
+    package func hasWork(at now: Instant) -> Bool { readyLane(at: now) != nil }
 
-    package mutating func next(at now: Moment) -> (ticket: Int, request: HTTPRequest)? {
+    /// - Parameters:
+    ///   - now: The time.
+    ///   - stamp: Goes on the item that the request brings.
+    package mutating func next(at now: Instant, stamp: Stamp) -> (ticket: Int, request: HTTPRequest)? {
         while let lane = readyLane(at: now), let ticket = (takeProbe(in: lane) ?? lanes[lane].ready.popFirst())?.ticket
         {
             guard let index = entries.index(forKey: ticket) else { continue }
@@ -107,7 +138,8 @@ package struct RequestPool: Sendable {
                 let (resource, target) = (entries.values[index].read.resource, entries.values[index].redirects.last)
                 let request = try sites.request(for: resource, redirectedTo: target)
                 if entries.values[index].firstTriedAt == nil { entries.values[index].firstTriedAt = now }
-                flying[ticket] = (lane, now)
+                flying[ticket] = (lane, now, stamp)
+                lanes[lane].throttle.requestBegan(at: now)
                 lanes[lane].inFlight += 1
                 lanes[lane].breaker.requestBegan(at: now)
                 return (ticket, request)
@@ -119,11 +151,12 @@ package struct RequestPool: Sendable {
     }
 
     /// Lets time pass, and returns the reads that ended without a request of their own.
-    package mutating func advance(to now: Moment) -> [Outcome] {
-        while let place = backingOff.first, place.rank <= now.microseconds {
+    package mutating func advance(to now: Instant) -> [Outcome] {
+        while let retry = backingOff.first, retry.due <= now {
             _ = backingOff.popFirst()
-            guard let entry = entries[place.ticket] else { continue }
-            lanes[entry.lane].ready.insert(Place(rank: entry.read.priority, owner: place.owner, ticket: place.ticket))
+            guard let entry = entries[retry.ticket] else { continue }
+            lanes[entry.lane].ready.insert(
+                Place(priority: entry.read.priority, owner: entry.read.owner, ticket: retry.ticket))
         }
         if now >= nextExpiryCheck {
             nextExpiryCheck = now + Breaker.firstProbeGap
@@ -133,9 +166,11 @@ package struct RequestPool: Sendable {
         return givenUp
     }
 
-    /// - Precondition: The ticket came from ``next(at:)``, and has not been finished since.
-    package mutating func finish(_ ticket: Int, with result: HTTPResult, at now: Moment) -> Attempt {
-        guard let (lane, since) = flying.removeValue(forKey: ticket) else { preconditionFailure("Unknown ticket") }
+    /// - Precondition: The ticket came from ``next(at:stamp:)``, and has not been finished since.
+    package mutating func finish(_ ticket: Int, with result: HTTPResult, at now: Instant) -> Attempt {
+        guard let (lane, since, stamp) = flying.removeValue(forKey: ticket) else {
+            preconditionFailure("Unknown ticket")
+        }
         lanes[lane].inFlight -= 1
         func attempt(_ verdict: String, _ outcome: Outcome? = nil) -> Attempt {
             Attempt(source: lanes[lane].source, duration: now - since, verdict: verdict, outcome: outcome)
@@ -149,13 +184,20 @@ package struct RequestPool: Sendable {
                 requeue(entry, as: ticket, at: now)
                 return attempt("redirect")
             }
-            let reply = try sites.interpret(response, to: read.resource, askedAt: since)
+            let reply = try sites.interpret(response, to: read.resource, askedAt: stamp)
+            lanes[lane].throttle.record(isRefusal: false, sentAt: since, at: now)
             lanes[lane].breaker.answered()
             return attempt("ok", Outcome(read.resource, owner: read.owner, result: .success(reply)))
         } catch {
-            switch error.kind {
-            case .unreachable, .unwell: lanes[lane].breaker.failed(error, isFirstAttempt: entry.failures == 0, at: now)
-            case .absent, .refused: lanes[lane].breaker.answered()
+            let isFirstAttempt = entry.failures == 0
+            if error.isRefusal || error.kind == .unreachable || error.kind == .unwell {
+                lanes[lane].breaker.failed(error, isFirstAttempt: isFirstAttempt, at: now)
+            } else {
+                lanes[lane].breaker.answered()
+            }
+            // One URL that is always refused must not slow the others, so only its first tries count.
+            if error.isRefusal, isFirstAttempt || (entry.failures < 3 && lanes[lane].throttle.rate != nil) {
+                lanes[lane].throttle.record(isRefusal: true, sentAt: since, at: now)
             }
             entry.failures += 1
             if error == Sites.noPicture { entry.notPictures += 1 }
@@ -192,7 +234,7 @@ package struct RequestPool: Sendable {
         return target
     }
 
-    private mutating func retryTime(of entry: Entry, after failure: ReadFailure, at now: Moment) -> Moment? {
+    private mutating func retryTime(of entry: Entry, after failure: ReadFailure, at now: Instant) -> Instant? {
         guard entry.notPictures < Self.maxNotPictures else { return nil }
         let maxFailures =
             switch entry.read.resource {
@@ -200,7 +242,11 @@ package struct RequestPool: Sendable {
             case .feed where failure.kind == .absent: Self.maxFeedRefusals
             default: Int.max
             }
-        let deadline = (entry.firstTriedAt ?? now) + patience(of: entry)
+        var deadline = (entry.firstTriedAt ?? now) + patience(of: entry)
+        let isThrottled = lanes[entry.lane].throttle.rate != nil && lanes[entry.lane].breaker.outage == nil
+        if isThrottled, failure.isRefusal, entry.failures < Self.minTriesWhenThrottled {
+            deadline = max(deadline, now + Self.maxBackoff)
+        }
         let earliest = now + (failure.retryAfter ?? .zero)
         guard failure.kind != .refused, entry.failures < maxFailures, earliest < deadline else { return nil }
         // During an outage the next probe should be another URL, in case only this one is broken.
@@ -210,17 +256,17 @@ package struct RequestPool: Sendable {
     }
 
     private func patience(of entry: Entry) -> Duration {
-        let isSilent = isSinglePass && !lanes[entry.lane].breaker.hasEverAnswered
+        let isSilent = mode == .singlePass && !lanes[entry.lane].breaker.hasEverAnswered
         return isSilent ? min(entry.read.patience, Self.patienceWithSilence) : entry.read.patience
     }
 
-    private mutating func requeue(_ entry: Entry, as ticket: Int, at due: Moment) {
+    private mutating func requeue(_ entry: Entry, as ticket: Int, at due: Instant) {
         entries[ticket] = entry
-        backingOff.insert(Place(rank: due.microseconds, owner: entry.read.owner, ticket: ticket))
+        backingOff.insert(Retry(due: due, ticket: ticket))
     }
 
     /// A read that waits out an outage loses its patience just as if it had been tried. One is left to be the probe.
-    private mutating func expireReads(in lane: Int, at now: Moment) {
+    private mutating func expireReads(in lane: Int, at now: Instant) {
         guard let outage = lanes[lane].breaker.outage, !lanes[lane].breaker.admits(at: now) else { return }
         var ready = lanes[lane].ready
         let expired = ready.extract { place in
@@ -234,14 +280,13 @@ package struct RequestPool: Sendable {
     private mutating func giveUp(_ ticket: Int, because failure: ReadFailure) {
         guard let read = entries.removeValue(forKey: ticket)?.read else { return }
         givenUp.append(Outcome(read.resource, owner: read.owner, result: .failure(failure)))
-        backingOff.insert(Place(rank: 0, owner: 0, ticket: ticket))  // Wakes the driver to collect it.
     }
 
     /// The small sources go first, or a long crawl would starve them; together they never hold over half the slots.
-    private func readyLane(at now: Moment) -> Int? {
+    private func readyLane(at now: Instant) -> Int? {
         func isReady(_ lane: Int) -> Bool {
             lanes[lane].ready.count > 0 && lanes[lane].inFlight < lanes[lane].maxInFlight
-                && lanes[lane].breaker.admits(at: now)
+                && lanes[lane].breaker.admits(at: now) && lanes[lane].throttle.nextRequest <= now
         }
         guard flying.count < concurrency else { return nil }
         if flying.count - lanes[0].inFlight < max(1, concurrency / 2),

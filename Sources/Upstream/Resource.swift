@@ -77,8 +77,11 @@ package struct ReadFailure: Error, Equatable, Sendable {
     /// Reads after "could not be read:". It holds no URL and no secret.
     package let reason: String
     package let retryAfter: Duration?
+    /// The site turned the request away, as it does when it is asked too much.
+    package let isRefusal: Bool
 
-    package init(_ kind: Kind, _ reason: String, retryAfter: Duration? = nil) {
+    package init(_ kind: Kind, _ reason: String, retryAfter: Duration? = nil, isRefusal: Bool = false) {
+        self.isRefusal = isRefusal
         self.kind = kind
         self.reason = reason
         self.retryAfter = retryAfter
@@ -89,13 +92,12 @@ package struct ReadFailure: Error, Equatable, Sendable {
 package struct Read: Equatable, Sendable {
     package let resource: Resource
     /// Comes back in the outcome. Of two reads with one priority, the lower owner goes first.
-    package var owner = 0
-    /// Lower goes first.
-    package var priority: Int
+    package var owner = TaskID()
+    package var priority: Priority
     /// How long after its first attempt it may still be retried.
     package var patience: Duration
 
-    package init(_ resource: Resource, priority: Int = 0, patience: Duration) {
+    package init(_ resource: Resource, priority: Priority = Priority(.news), patience: Duration) {
         self.resource = resource
         self.priority = priority
         self.patience = patience
@@ -105,10 +107,10 @@ package struct Read: Equatable, Sendable {
 /// How a ``Read`` ended.
 package struct Outcome: Equatable, Sendable {
     package let resource: Resource
-    package let owner: Int
+    package let owner: TaskID
     package let result: Result<Reply, ReadFailure>
 
-    package init(_ resource: Resource, owner: Int = 0, result: Result<Reply, ReadFailure>) {
+    package init(_ resource: Resource, owner: TaskID = TaskID(), result: Result<Reply, ReadFailure>) {
         self.resource = resource
         self.owner = owner
         self.result = result

@@ -52,7 +52,7 @@ package struct Sites: Sendable {
         return request
     }
 
-    func interpret(_ response: HTTPResponse, to resource: Resource, askedAt: Moment) throws(ReadFailure) -> Reply {
+    func interpret(_ response: HTTPResponse, to resource: Resource, askedAt: Stamp) throws(ReadFailure) -> Reply {
         switch (response.status, resource) {
         case (200..<300, _): break
         case (304, .feed(_, .some)): return .unchanged
@@ -62,7 +62,9 @@ package struct Sites: Sendable {
         default:
             // Firebase answers 401 for a while about items that are quite alive.
             let isUnwell = response.status >= 500 || response.status == 429 || response.status == 408
-            throw ReadFailure(isUnwell ? .unwell : .absent, "HTTP \(response.status)", retryAfter: response.retryAfter)
+            throw ReadFailure(
+                isUnwell ? .unwell : .absent, "HTTP \(response.status)", retryAfter: response.retryAfter,
+                isRefusal: [401, 403, 429, 503].contains(response.status))
         }
         switch resource {
         case .item(let id): return .item(try HackerNews.item(id, from: Self.json(response.body), readAt: askedAt))

@@ -84,7 +84,9 @@ extension Rig {
         #expect(
             published
                 == Dictionary(
-                    uniqueKeysWithValues: (world.top + [unlisted]).map { ("\($0)", rig.bytes("hn/threads/\($0).json")) }
+                    uniqueKeysWithValues: (world.top + [unlisted]).map {
+                        ("\($0)", rig.bytes("hn/threads/\($0).json")?.dropLast())
+                    }
                 ))
         let events = try rig.records(on: "changes").map {
             try JSONDecoder().decode(ChangeEvent.self, from: Data($0.value ?? []))
@@ -99,6 +101,65 @@ extension Rig {
         #expect(try await rig.start("dead-letters replay").finish().status == 0)
         #expect(try rig.records(on: "requests").last?.value == "not an ID".bytes)
         #expect(try rig.records(on: "requests").count == 3)
+    }
+
+    @Test func `workers that are killed in a loop, on a changing site, end with exact files, topics and events`()
+        async throws
+    {
+        let rig = try Rig(world: .small(stories: 8))
+        try await rig.startBroker()
+        let roles = ["materialize", "fetch", "fetch", "produce --poll-interval 0.2 --retry-for 1"]
+        var workers = try roles.map { try rig.start($0) }
+        try await until("the first pass") { rig.isCurrent }
+        var random = SeededRandom(seed: 1)
+        for _ in 0..<16 {
+            rig.upstream.update { state in
+                for story in state.world.top.prefix(4) { state.world.addComment(under: story + 1) }
+                state.world.live()
+            }
+            try await Task.sleep(for: .milliseconds(random.number(in: 0...500)))
+            let victim = random.number(in: 0...roles.count - 1)
+            workers[victim].signal(SIGKILL)
+            try await workers[victim].finish()
+            workers[victim] = try rig.start(roles[victim])
+        }
+
+        let world = rig.upstream.update { $0.world }
+        func live(in story: Int) -> Set<Int> {
+            Set(world.subtree(story).filter { world.items[$0]?.isDeleted == false })
+        }
+        try await until("the files, topics and events", every: .milliseconds(500)) {
+            let published = Dictionary(try rig.records(on: "threads").map { ($0.key, $0.value) }) { $1 }
+            var replayed: [Int: Set<Int>] = [:]
+            for record in try rig.records(on: "changes") {
+                let event = try JSONDecoder().decode(ChangeEvent.self, from: Data(record.value ?? []))
+                replayed[event.thread.id, default: []].insert(event.item.id)
+                if event.kind == .removed { replayed[event.thread.id]?.remove(event.item.id) }
+            }
+            return world.top.allSatisfy { story in
+                let written = rig.thread(story)?.comments.filter { $0.state == .live }.map(\.id)
+                return written == world.subtree(story).dropFirst().filter(live(in: story).contains)
+                    && published["\(story)".bytes] == rig.bytes("hn/threads/\(story).json")?.dropLast()
+                    && replayed[story] == live(in: story)
+            }
+        }
+    }
+
+    @Test func `a pipeline whose folder is deleted stops, and does not run on with no store`() async throws {
+        let rig = try Rig(world: .small())
+        let run = try rig.start("run --serve 127.0.0.1:0")
+        try await until("the first pass") { run.stderr.contains("Following changes") }
+        try FileManager.default.moveItem(atPath: rig.out, toPath: rig.out + ".old")
+        #expect(try await run.finish().status == 1 && run.stderr.contains("was deleted or replaced"))
+    }
+
+    @Test func `a low limit on open files lowers the concurrency, and says so`() async throws {
+        let rig = try Rig(
+            world: .frontPage(stories: 30, seed: 1, time: Moment.now.unixSeconds), latency: .milliseconds(20))
+        let run = try Launched(
+            ["/bin/sh", "-c", "ulimit -n 256; exec \"$0\" run --once", Rig.binary], environment: rig.environment,
+            loggingTo: rig.folder.path)
+        #expect(try await run.finish().status == 0 && rig.threadFiles == 30 && run.stderr.contains("ulimit -n"))
     }
 
     @Test func `an item that cannot be read is missing, and the exit status says so`() async throws {

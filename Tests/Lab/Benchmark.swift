@@ -120,7 +120,7 @@ struct Benchmark {
             try rig.start("materialize")
             let fetchers = try (0..<count).map { _ in try rig.start("fetch --concurrency 16") }
             try await until("the group to settle") { fetchers.allSatisfy { $0.stderr.contains("Took \(72 / count) ") } }
-            let began = Moment.now
+            let began = Instant.now
             try await rig.start("produce --once").finish()
             try await until("every thread") { rig.threadFiles == world.top.count }
             points.append((Double(count), (.now - began).inSeconds))
@@ -173,7 +173,7 @@ struct Benchmark {
             let run = try rig.start("run --sweep-interval 1000000 \(flags)")
             try await until("the first pass") { run.stderr.contains("Following changes") }
             try await Task.sleep(for: .seconds(2))
-            let (began, cpu) = (Moment.now, run.cpuSeconds)
+            let (began, cpu) = (Instant.now, run.cpuSeconds)
             try await Task.sleep(for: .seconds(20))
             return (run, (run.cpuSeconds - cpu) / (.now - began).inSeconds)
         }
@@ -187,7 +187,7 @@ struct Benchmark {
         var costs: [Double] = []
         for _ in 0..<7 {
             let (path, cpu) = ("\(rig.out)/hn/threads/\(large).json", run.cpuSeconds)
-            let (stamp, began) = (Files.stamp(of: path), Moment.now)
+            let (stamp, began) = (Files.stamp(of: path), Instant.now)
             rig.upstream.update { $0.world.addComment(under: large + 2500) }
             try await until("the new comment") { Files.stamp(of: path) != stamp }
             try await Task.sleep(for: .milliseconds(500))

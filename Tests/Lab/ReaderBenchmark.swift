@@ -20,7 +20,7 @@ extension Benchmark {
         }
         func json(_ path: String) -> JSONValue { (try? JSONValue(parsing: get(path))) ?? .null }
         func start() async throws -> (server: Launched, seconds: Double) {
-            let (began, server) = (Moment.now, try rig.start("serve --listen 127.0.0.1:0"))
+            let (began, server) = (Instant.now, try rig.start("serve --listen 127.0.0.1:0"))
             base = try await eventually("the reader's address") {
                 server.stderr.firstMatch(of: /http:\/\/[0-9.:]+/).map { String($0.0) }
             }
@@ -53,7 +53,7 @@ extension Benchmark {
         ]
         for kind in kinds {
             let times = try (0..<400).map { _ in
-                let (path, began) = (kind.path(), Moment.now)
+                let (path, began) = (kind.path(), Instant.now)
                 guard !get(path).isEmpty else { throw Failure(.fatal, cause: "\(path) failed.", remedy: "") }
                 return (.now - began).inSeconds * 1000
             }.sorted()
@@ -64,7 +64,7 @@ extension Benchmark {
 
         let path = "hn/threads/\(world.top.max { world.subtree($0).count < world.subtree($1).count } ?? 0).json"
         let changed = rig.json(path).setting("title", to: .string("Zeppelins")).jsonBytes
-        let began = Moment.now
+        let began = Instant.now
         try Files.replace("\(rig.out)/\(path)", with: changed)
         try await until("the change") { json("/api/search?q=zeppelins")["total"].int == 1 }
         row(

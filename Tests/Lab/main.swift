@@ -7,6 +7,7 @@ import TestSupport
 
 let usage = """
     Usage: threadmill-lab simulate COUNT [FIRST-SEED]
+           threadmill-lab digests COUNT [FIRST-SEED]
            threadmill-lab fuzz COUNT [FIRST-SEED]
            threadmill-lab bench [FOLDER-FOR-PLOTS]
            threadmill-lab soak MINUTES
@@ -39,6 +40,12 @@ switch words.first {
 case "simulate" where !numbers.isEmpty:
     trySeeds { seed in
         do { try Simulation(seed: seed).run() } catch { return "\(error)" }
+        return nil
+    }
+case "digests" where !numbers.isEmpty:
+    // A change that only moves or renames code leaves every line of this as it was.
+    trySeeds { seed in
+        do { say("\(seed) \(try Simulation(seed: seed).run())") } catch { return "\(error)" }
         return nil
     }
 case "fuzz" where !numbers.isEmpty:

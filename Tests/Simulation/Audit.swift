@@ -5,68 +5,112 @@ import Markup
 import Messages
 import OutputFolder
 import Support
+import ThreadmillDocuments
 
-/// Holds what the pipeline left to what upstream has. It works the answer out by itself, with plain recursion.
+/// Holds what the pipeline left to what the site has. It works the answer out by itself, with plain recursion.
 struct Audit {
-    let environment: Environment
+    let plan: Plan
+    let site: SimulatedSite
+    let broker: SimulatedBroker
     let materializer: SimulatedMaterializer
-    let retains: Bool
 
-    private var world: DemoWorld { environment.world }
+    private var world: DemoWorld { site.world }
 
-    func differenceFromUpstream() -> String? {
-        for story in world.top {
-            let file = document(.thread(story))
-            guard file["complete"] == .bool(true), file["followed"] == .bool(true) else {
-                return "thread \(story) is absent, incomplete or unfollowed"
-            }
-            guard file["score"].int == world.items[story]?.score else { return "thread \(story) has an old score" }
-            let found = file["comments"].elements?.map { [$0["id"], $0["parent"], $0["depth"], $0["text"]] }
-            let wanted = comments(under: story, depth: 0)
-            guard found != wanted else { continue }
-            let first = zip(wanted + [[]], (found ?? []) + [[]]).first { $0 != $1 }
-            return
-                "thread \(story) has \(first?.1.jsonText.abridged(to: 60) ?? "") for \(first?.0.jsonText.abridged(to: 60) ?? "")"
-        }
-        for case .thread(let story) in materializer.files.keys.compactMap(DocumentKey.init(path:)).sorted()
-        where !world.top.contains(story) {
-            guard !retains, document(.thread(story))["followed"] == .bool(false) else {
-                return "thread \(story) should have been let go"
-            }
-        }
-        let listed = document(.list("top"))["stories"].elements?.map { [$0["id"].int, $0["score"].int] }
-        guard listed == world.top.map({ [$0, world.items[$0]?.score] }) else { return "the list is wrong" }
-        guard document(.comicIndex)["comics"].elements?.count == world.comics, materializer.exists("xkcd/images/1.png")
-        else { return "a comic or its picture is absent: \(document(.comic(1)).jsonText.abridged(to: 400))" }
-        return differenceBetweenTopicsAndFiles()
+    /// Whether `status --check` would fail.
+    static func problems(in files: [String: [UInt8]], at now: Moment) -> Bool {
+        let status = parse(files[OutputFolder.statusPath])
+        let age = now.unixSeconds - (status["updated_at"].string.flatMap(Timestamp.init)?.unixSeconds ?? 0)
+        return status["problems"].elements?.isEmpty != true || age > 20
     }
 
-    func missingDeadLetter(of junk: [[UInt8]]) -> String? {
-        let kept = Set(published(on: .deadLetters).compactMap(\.value))
-        return junk.first { !kept.contains($0) }.map { "\(String(utf8: $0)) is not among the dead letters" }
+    /// What must hold once the storm is over.
+    func flawInOutput() -> String? {
+        // A request can be lost with the broker, or with the store.
+        let mayLoseRequest = plan.has(.wipes) || plan.has(.droppedRecords)
+        let isRequested =
+            plan.uses(.requests) && (!mayLoseRequest || document(.thread(site.unlisted))["followed"] == .bool(true))
+        let followed = world.top + (isRequested ? [site.unlisted] : [])
+        return followed.lazy.compactMap(flaw(inFollowed:)).first ?? flawInDepartedThreads(besides: followed)
+            ?? flawInOtherSources() ?? differenceBetweenTopicsAndFiles() ?? missingDeadLetter()
     }
 
     /// What must hold of the whole run, and not only of its end.
-    func flawInHistory() -> String? {
+    func flawInHistory() -> String? { flawInRevisions() ?? flawInEvents() ?? flawInCost() }
+
+    private func flaw(inFollowed story: Int) -> String? {
+        let file = document(.thread(story))
+        guard file["complete"] == .bool(true), file["followed"] == .bool(true) else {
+            return "thread \(story) is absent, incomplete or unfollowed"
+        }
+        guard file["score"].int == world.items[story]?.score else { return "thread \(story) has an old score" }
+        let found = file["comments"].elements?.map { [$0["id"], $0["parent"], $0["depth"], $0["text"]] }
+        let wanted = comments(under: story, depth: 0)
+        guard let (right, wrong) = zip(wanted + [[]], (found ?? []) + [[]]).first(where: { $0 != $1 }) else {
+            return nil
+        }
+        return "thread \(story) has \(wrong.jsonText.abridged(to: 60)) for \(right.jsonText.abridged(to: 60))"
+    }
+
+    private func flawInDepartedThreads(besides followed: [Int]) -> String? {
+        for case .thread(let story) in materializer.documents(in: "hn/threads").sorted() where !followed.contains(story)
+        {
+            let file = document(.thread(story))
+            guard !plan.uses(.retention), file["followed"] == .bool(false) else {
+                return "thread \(story) should have been let go"
+            }
+            guard file["complete"] == .bool(true) else { return "thread \(story) was let go while incomplete" }
+            let held = Set((file["comments"].elements ?? []).compactMap(\.["id"].int))
+            if let lost = site.departed[story]?.subtracting(held).subtracting(site.removable).min() {
+                return "thread \(story) says that it is complete, and lacks \(lost)"
+            }
+        }
+        return nil
+    }
+
+    private func flawInOtherSources() -> String? {
+        let listed = document(.list("top"))["stories"].elements?.map { [$0["id"].int, $0["score"].int] }
+        guard listed == world.top.map({ [$0, world.items[$0]?.score] }) else { return "the list is wrong" }
+        guard document(.comicIndex)["comics"].elements?.count == world.comics, isPicture("xkcd/images/1.png") else {
+            return "a comic or its picture is absent"
+        }
+        if plan.uses(.searches), document(.search(DemoFeeds.search))["hits"].elements == nil { return "no search" }
+        let entries = document(.feed("ads"))["entries"].elements ?? []
+        let hasFeed = !entries.isEmpty && entries.allSatisfy { isPicture($0["image"].string) }
+        return hasFeed == plan.uses(.feeds) ? nil : "the feed or one of its pictures is absent"
+    }
+
+    private func missingDeadLetter() -> String? {
+        let kept = broker.published(on: .deadLetters).compactMap(\.value)
+        return broker.junk.first { junk in !kept.contains { junk.starts(with: $0) } }.map {
+            "\(String(utf8: $0).abridged(to: 30)) is not among the dead letters"
+        }
+    }
+
+    private func flawInRevisions() -> String? {
         var latest: [[UInt8]?: (revision: Int, score: Int, bytes: [UInt8])] = [:]
-        for record in published(on: .threads) {
+        for record in broker.published(on: .threads) {
             guard let bytes = record.value else { continue }
-            let json = parse(bytes)
+            let json = Self.parse(bytes)
             let next = (revision: json["revision"].int ?? 0, score: json["score"].int ?? 0, bytes: bytes)
             guard let last = latest.updateValue(next, forKey: record.key) else { continue }
             guard next.revision > last.revision || next.bytes == last.bytes else {
                 return "a revision of \(json["id"].jsonText) fell or was reused"
             }
             // Scores only ever rise here.
-            guard next.score >= last.score else { return "an old read of \(json["id"].jsonText) undid a newer one" }
+            guard next.score >= last.score || plan.has(.staleReplies) || plan.has(.restores) else {
+                return "an old read of \(json["id"].jsonText) undid a newer one"
+            }
         }
-        return flawInEvents()
+        return nil
     }
 
     private func flawInEvents() -> String? {
-        var (seen, replayed): ([String?: [UInt8]?], [Int: [Int: JSONValue]]) = ([:], [:])
-        for record in published(on: .changes) {
-            let event = parse(record.value)
+        // A restored store announces again what happened since its backup, and forgets what it had announced.
+        guard !plan.has(.restores) else { return nil }
+        var seen: [String?: [UInt8]?] = [:]
+        var replayed: [Int: [Int: JSONValue]] = [:]
+        for record in broker.published(on: .changes) {
+            let event = Self.parse(record.value)
             if let twin = seen.updateValue(record.value, forKey: event["event_id"].string) {
                 guard twin == record.value else { return "two events share an ID" }
                 continue
@@ -76,49 +120,65 @@ struct Audit {
             switch event["kind"].string {
             case "added" where !wasLive, "edited" where wasLive:
                 replayed[thread, default: [:]][item] = event["item"]["text"]
-            case "removed" where wasLive: replayed[thread]?[item] = nil
+            case "removed" where wasLive && mayBeRemoved(item): replayed[thread]?[item] = nil
             case "expired": replayed[thread] = nil
-            default: return "a false event: \(event.jsonText.abridged(to: 200))"
+            default: return "a false event: \(event["kind"].jsonText) of \(item) in \(thread)"
             }
         }
         for thread in Set(replayed.keys).union(world.top).sorted() {
             let file = document(.thread(thread))
             let live = ([file] + (file["comments"].elements ?? [])).filter { $0["state"] == .string("live") }
-            guard
-                Dictionary(uniqueKeysWithValues: live.map { ($0["id"].int ?? 0, $0["text"]) }) == replayed[thread]
-                    ?? [:]
-            else { return "the events of \(thread) do not replay to its live items" }
+            let texts = Dictionary(uniqueKeysWithValues: live.map { ($0["id"].int ?? 0, $0["text"]) })
+            guard texts == replayed[thread] ?? [:] else {
+                return "the events of \(thread) do not replay to its live items"
+            }
         }
         return nil
+    }
+
+    /// A reply to a comment that has just been moved may be seen in the old thread first.
+    private func mayBeRemoved(_ item: Int) -> Bool {
+        sequence(first: item) { world.items[$0]?.parent }.contains(where: site.removable.contains)
+    }
+
+    /// With no fault on, the notices alone must keep the threads current.
+    private func flawInCost() -> String? {
+        guard plan.faults.isEmpty else { return nil }
+        let wholeReads = broker.published(on: .snapshots).count { record in
+            if case .thread(let read) = try? Snapshot(decoding: record.value ?? []).content {
+                read.isWhole
+            } else {
+                false
+            }
+        }
+        return wholeReads <= site.wholeReadsNeeded
+            ? nil : "\(wholeReads) whole reads, for \(site.wholeReadsNeeded) needed"
     }
 
     private func differenceBetweenTopicsAndFiles() -> String? {
         var current: [String: [UInt8]] = [:]
         for (topic, folder) in [(Topic.threads, "hn/threads/"), (.comics, "xkcd/comics/"), (.lists, "")] {
-            for record in environment.topics.all(topic).flatMap({ environment.records(in: $0, from: 0) }) {
-                current[folder + String(utf8: record.key ?? []) + ".json"] = record.value
+            for record in broker.topics.all(topic).flatMap({ broker.records(in: $0, from: 0) }) {
+                current[folder + String(utf8: record.key ?? []) + ".json"] = record.value.map { $0 + "\n".bytes }
             }
         }
-        return current == materializer.files.filter { DocumentKey(path: $0.key) != nil }
-            ? nil : "the topics and the files disagree"
+        let files = materializer.files.filter { DocumentKey(path: $0.key) != nil }
+        return Set(current.keys).union(files.keys).sorted().first { current[$0] != files[$0] }.map {
+            "the topics and the files disagree on \($0)"
+        }
     }
 
     private func comments(under parent: Int, depth: Int) -> [[JSONValue]] {
         (world.items[parent]?.kids ?? []).flatMap { id -> [[JSONValue]] in
-            let (below, text) = (
-                comments(under: id, depth: depth + 1), world.items[id]?.isDeleted == true ? nil : world.items[id]?.text
-            )
+            let below = comments(under: id, depth: depth + 1)
+            let text = world.items[id]?.isDeleted == true ? nil : world.items[id]?.text
             guard text != nil || !below.isEmpty else { return [] }
             return [[JSONValue(id), JSONValue(parent), JSONValue(depth), .string(CleanText(markup: text ?? "").text)]]
                 + below
         }
     }
 
-    private func published(on topic: Topic) -> [Record] {
-        let name = environment.topics[topic]
-        return environment.history.filter { $0.topic == name }
-    }
-
-    private func document(_ key: DocumentKey) -> JSONValue { parse(materializer.files[key.path]) }
-    private func parse(_ bytes: [UInt8]?) -> JSONValue { (try? JSONValue(parsing: bytes ?? [])) ?? .null }
+    private func isPicture(_ path: String?) -> Bool { path.flatMap { materializer.files[$0] } == "GIF89a".bytes }
+    private func document(_ key: DocumentKey) -> JSONValue { Self.parse(materializer.files[key.path]) }
+    private static func parse(_ bytes: [UInt8]?) -> JSONValue { (try? JSONValue(parsing: bytes ?? [])) ?? .null }
 }

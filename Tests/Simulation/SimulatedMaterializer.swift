@@ -7,17 +7,27 @@ import Support
 
 /// Drives a real materializer over a real store. Any call to the disk or the broker may be its last.
 final class SimulatedMaterializer: Disk, Publisher {
+    let clock: HostClock
     private let environment: Environment
+    private let broker: SimulatedBroker
     private let settings: MaterializerSettings
     private let database: Database
     private var materializer: Materializer?
-    private var unsent: [Record] = []
+    private var unsent: [(record: Record, token: Int)] = []
     private var synced: [String: [UInt8]] = [:]
     private(set) var files: [String: [UInt8]] = [:]
+    /// An earlier content of each file that has been replaced.
+    private var olderFiles: [String: [UInt8]] = [:]
+    private var backedUpTables: [String] = []
+    /// Why it is not ready, or nil if it is.
+    private(set) var stall: String? = "starting"
     var downUntil = Moment.distantPast
 
-    init(settings: MaterializerSettings, in environment: Environment) throws {
-        (self.settings, self.environment) = (settings, environment)
+    init(settings: MaterializerSettings, broker: SimulatedBroker, in environment: Environment) throws {
+        self.settings = settings
+        self.broker = broker
+        self.environment = environment
+        clock = HostClock(in: environment)
         database = try Database(path: ":memory:")
     }
 
@@ -25,42 +35,72 @@ final class SimulatedMaterializer: Disk, Publisher {
         guard environment.now >= downUntil else { return }
         do {
             let materializer = try materializer ?? start()
-            let batch = environment.topics.all(.snapshots, .control).flatMap { source in
-                environment.records(in: source, from: materializer.offsets[source] ?? 0).prefix(
-                    environment.strikes(0.3) ? 1 : 50)
+            let batch = broker.topics.all(.snapshots, .control).flatMap { partition in
+                broker.records(in: partition, from: materializer.offsets[partition] ?? 0).prefix(batchSize)
             }
-            guard !batch.isEmpty || materializer.nextWake <= environment.now else { return }
-            try withFullDisk(environment.strikes(0.03)) { try materializer.process(batch, at: environment.now) }
+            guard !batch.isEmpty || materializer.nextWake <= clock.now.instant else { return }
+            try withFullDisk(environment.strikes(.fullDisk, 0.05)) { try materializer.process(batch, at: clock.now) }
         } catch is Crash {
             crash()
         }
     }
 
+    private var batchSize: Int {
+        environment.strikes(.slowBroker, 0.3) || environment.plan.has(.tinySnapshots) ? 1 : 50
+    }
+
     /// Some records that were on their way arrive. If it was the power that failed, files that were not synced are undone.
     func crash() {
-        for record in unsent.prefix(environment.random.number(in: 0...unsent.count)) { environment.append(record) }
-        (materializer, unsent) = (nil, [])
+        for (record, _) in unsent.prefix(environment.random.number(in: 0...unsent.count)) { broker.append(record) }
+        disconnect()
         if environment.random.chance(0.5) { files = synced }
         downUntil = environment.now + .milliseconds(environment.random.number(in: 0...1500))
     }
 
-    /// For a broker that is gone: nothing that was on its way arrives.
-    func disconnect() { (materializer, unsent) = (nil, []) }
+    /// Nothing that was on its way arrives.
+    func disconnect() {
+        materializer = nil
+        unsent = []
+        stall = "starting"
+    }
 
-    func loseAFile() {
+    /// Deletes a file, empties it, or puts an older copy in its place.
+    func damageAFile() {
         guard !files.isEmpty else { return }
         let path = environment.random.pick(files.keys.sorted())
-        (files[path], synced[path]) = (nil, nil)
+        files[path] = environment.random.pick([nil, [], olderFiles[path]])
+        synced[path] = files[path]
+    }
+
+    /// The first call makes a backup of the store, and each later one restores it.
+    func backUpOrRestore() throws {
+        guard materializer != nil else { return }
+        guard !backedUpTables.isEmpty else {
+            backedUpTables = try database.rows("SELECT name FROM sqlite_schema WHERE type = 'table'") { $0.text(0) }
+            for table in backedUpTables {
+                try database.execute(script: "CREATE TEMP TABLE backup_\(table) AS SELECT * FROM \(table)")
+            }
+            return
+        }
+        disconnect()
+        for table in backedUpTables {
+            try database.execute(script: "DELETE FROM \(table); INSERT INTO \(table) SELECT * FROM backup_\(table)")
+        }
     }
 
     private func start() throws -> Materializer {
+        guard !broker.isFrozen else { throw Crash() }
         let store = try Store(
             database: database, isDemo: false, checkingEveryPage: false, seed: environment.random.next())
-        let fresh = Materializer(
-            store: store, disk: self, publisher: self, topics: environment.topics, settings: settings
-        ) { _ in }
-        let log = environment.records(in: TopicPartition(environment.topics[.control], 0), from: 0)
-        try fresh.bind(to: Array(log), at: environment.now, freshMark: environment.random.number(in: 0...Int.max))
+        let fresh = try Materializer(
+            store: store, disk: self, publisher: self, topics: broker.topics, settings: settings,
+            controlLog: Array(broker.records(in: broker.control, from: 0)),
+            freshMark: environment.random.number(in: 0...Int.max), at: clock.now
+        ) { [unowned self] note in
+            if case .report(.health(let problems, _)) = note {
+                stall = problems.first { $0.severity == .stalled }?.description
+            }
+        }
         materializer = fresh
         return fresh
     }
@@ -68,18 +108,20 @@ final class SimulatedMaterializer: Disk, Publisher {
     /// Makes the store fail in the middle of a transaction.
     private func withFullDisk(_ isFull: Bool, _ body: () throws -> Void) throws {
         guard isFull else { return try body() }
-        let table = environment.random.pick(["thread_items", "documents", "outbox", "offsets"])
+        let table = environment.random.pick(["threads", "documents", "outbox", "offsets"])
         try database.execute(
             script: "CREATE TEMP TRIGGER full BEFORE INSERT ON \(table) BEGIN SELECT RAISE(ABORT, 'full'); END")
         defer { try? database.execute(script: "DROP TRIGGER full") }
         do { try body() } catch let error as DatabaseError where error.description == "full" { throw Crash() }
     }
 
-    private func risk(_ probability: Double) throws { if environment.strikes(probability) { throw Crash() } }
+    private func risk(_ probability: Double) throws { if environment.strikes(.crashes, probability) { throw Crash() } }
+
+    // MARK: Disk
 
     func write(_ bytes: [UInt8], to path: String) throws {
         try risk(0.01)
-        files[path] = bytes
+        olderFiles[path] = files.updateValue(bytes, forKey: path)
     }
 
     func remove(_ path: String) throws {
@@ -92,19 +134,29 @@ final class SimulatedMaterializer: Disk, Publisher {
         for path in paths { synced[path] = files[path] }
     }
 
-    func exists(_ path: String) -> Bool { files[path] != nil }
+    func size(of path: String) -> Int? { files[path]?.count }
     func head(of path: String, maxBytes: Int) -> [UInt8]? { files[path].map { Array($0.prefix(maxBytes)) } }
+
+    func documents(in folder: String) -> [DocumentKey] {
+        files.keys.filter { Files.parent(of: $0) == folder }.compactMap(DocumentKey.init(path:))
+    }
+
+    // MARK: Publisher
 
     func send(_ record: Record, token: Int) throws {
         try risk(0.002)
-        unsent.append(record)
+        unsent.append((record, token))
     }
 
     func flush() throws -> [Int] {
+        guard !broker.isFrozen else {
+            unsent = []
+            throw Crash()
+        }
         try risk(0.03)
-        for record in unsent { environment.append(record) }
+        let refused = unsent.filter { !broker.append($0.record) }.map(\.token)
         unsent = []
         try risk(0.02)
-        return []
+        return refused
     }
 }

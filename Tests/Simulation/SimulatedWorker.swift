@@ -6,96 +6,134 @@ import Messages
 import Support
 import Upstream
 
-/// Drives a real producer or fetcher, and a real request pool, as `Driver` does.
-final class SimulatedWorker {
+/// Runs a real producer or fetcher through the real interpreter. It takes a turn only when something has come for it,
+/// or at the time that it asked to be woken.
+final class SimulatedWorker: WorkerPorts {
+    let clock: HostClock
     private let environment: Environment
-    private var machine: any Machine
-    private var pool: RequestPool
+    private let broker: SimulatedBroker
+    private let site: SimulatedSite
+    private let crashRate: Double
+    private let makeInterpreter: (SimulatedWorker) -> Interpreter
+    private lazy var interpreter = makeInterpreter(self)
     private var replies: [(due: Moment, ticket: Int, result: HTTPResult)] = []
-    private var unsent: [(record: Record, token: Int)] = []
-    private var unconfirmed: [Int] = []
+    private var unsent: [(record: Record, number: Int)] = []
+    private var unconfirmed: [(number: Int, isAccepted: Bool)] = []
     private var positions: [TopicPartition: Offset] = [:]
     private var paused = Set<TopicPartition>()
+    /// Partitions whose end it has been told of, and that have given nothing since.
+    private var atEnd = Set<TopicPartition>()
+    private var nextWake = Instant.distantPast
 
     var frozenUntil = Moment.distantPast
     /// Its group has gone on without it, and it does not know yet. The broker refuses its commits.
     var isEvicted = false
-    var isFinished: Bool { machine.isFinished }
+    /// Why it is not ready, or nil if it is.
+    private(set) var stall: String? = "starting"
+    var isFinished: Bool { interpreter.isFinished }
 
-    init(_ machine: any Machine, in environment: Environment) {
-        guard let hackerNews = WebAddress("\(DemoWorld.origin)/v0"), let xkcd = WebAddress("\(DemoWorld.origin)/xkcd")
-        else { preconditionFailure("The demo's origin is a URL") }
-        (self.machine, self.environment) = (machine, environment)
-        pool = RequestPool(
-            sites: Sites(hackerNews: hackerNews, xkcd: xkcd, algolia: hackerNews),
-            concurrency: environment.random.pick([2, 8, 64]),
-            isSinglePass: false, seed: environment.random.next())
+    init(
+        _ machine: any Machine, sites: Sites, clock: HostClock, crashRate: Double, broker: SimulatedBroker,
+        site: SimulatedSite, in environment: Environment
+    ) {
+        self.clock = clock
+        self.crashRate = crashRate
+        self.broker = broker
+        self.site = site
+        self.environment = environment
+        let pool = RequestPool(
+            sites: sites, concurrency: environment.random.pick([2, 8, 64]), mode: .continuous,
+            seed: environment.random.next())
+        let instance = environment.random.number(in: 0...Int.max)
+        makeInterpreter = {
+            Interpreter(
+                machine: machine, pool: pool, topics: broker.topics, mode: .continuous, instance: instance, ports: $0)
+        }
     }
 
     func assign(_ starts: [TopicPartition: Offset]) throws {
-        if !positions.isEmpty { try send(.revoked(positions.keys.sorted())) }
-        (positions, paused, isEvicted) = (starts, [], false)
-        try send(.assigned(starts.keys.sorted()))
+        if !positions.isEmpty { try interpreter.handle(.revoked(positions.keys.sorted()), at: clock.now) }
+        positions = starts
+        paused = []
+        atEnd = []
+        isEvicted = false
+        nextWake = .distantPast
+        try interpreter.handle(.assigned(starts.keys.sorted()), at: clock.now)
     }
 
     /// One turn of the loop. Each thing that is due may also be put off.
-    func step(crashRate: Double) throws {
-        let now = environment.now
-        guard now >= frozenUntil else { return }
-        self.crashRate = crashRate
-        for token in takeSome(of: &unconfirmed) { try send(.delivered(token)) }
-        for (record, token) in takeSome(of: &unsent) {
-            environment.append(record)
-            if environment.strikes(0.02), unsent.isEmpty { environment.append(record) }
-            unconfirmed.append(token)
-        }
-        for source in positions.keys.sorted() where !isEvicted && !environment.strikes(0.3) {
-            for record in environment.records(in: source, from: positions[source] ?? 0) where !paused.contains(source) {
-                positions[source] = record.offset + 1
-                try send(.record(record))
-            }
-            try send(.caughtUp(source))
-        }
-        let due = replies.filter { $0.due <= now }
-        replies.removeAll { $0.due <= now }
+    func step() throws {
+        guard environment.now >= frozenUntil else { return }
+        let now = clock.now
+        var isWoken = try exchangeRecords(at: now)
+        let due = replies.filter { $0.due <= environment.now }
+        replies.removeAll { $0.due <= environment.now }
         for reply in due {
-            if let outcome = pool.finish(reply.ticket, with: reply.result, at: now).outcome {
-                try send(.outcome(outcome))
-            }
+            try interpreter.finishRequest(reply.ticket, with: reply.result, at: now)
+            isWoken = true
         }
-        for outcome in pool.advance(to: now) { try send(.outcome(outcome)) }
-        try send(.tick)
-        while let (ticket, request) = pool.next(at: now) {
-            let latency = Duration.milliseconds(
-                environment.strikes(0.03) ? environment.random.number(in: 200...3000) : 30)
-            replies.append((now + latency, ticket, environment.answer(request)))
+        guard isWoken || now.instant >= nextWake else { return }
+        try interpreter.tick(at: now)
+        while let (ticket, request) = interpreter.nextRequest(at: now.instant) {
+            let latency = environment.strikes(.badReplies, 0.03) ? environment.span(upToSeconds: 3) : .milliseconds(30)
+            replies.append((environment.now + latency, ticket, site.answer(request)))
         }
+        nextWake = interpreter.nextWake(after: now.instant)
     }
 
-    private var crashRate = 0.0
+    /// Returns whether the broker had anything for it.
+    private func exchangeRecords(at now: Now) throws -> Bool {
+        guard !broker.isFrozen else { return false }
+        var isWoken = false
+        for (number, isAccepted) in takeSome(of: &unconfirmed) {
+            try interpreter.acknowledge(number, isAccepted: isAccepted, at: now)
+            isWoken = true
+        }
+        for (record, number) in takeSome(of: &unsent) {
+            unconfirmed.append((number, broker.append(record)))
+            if environment.strikes(.slowBroker, 0.02), unsent.isEmpty { broker.append(record) }
+        }
+        for partition in positions.keys.sorted() where !isEvicted && !environment.strikes(.slowBroker, 0.3) {
+            for record in broker.records(in: partition, from: positions[partition] ?? 0)
+            where !paused.contains(partition) {
+                positions[partition] = record.offset + 1
+                atEnd.remove(partition)
+                try interpreter.handle(.record(record), at: now)
+            }
+            guard atEnd.insert(partition).inserted else { continue }
+            try interpreter.handle(.caughtUp(partition), at: now)
+            isWoken = true
+        }
+        return isWoken
+    }
 
     private func takeSome<Element>(of queue: inout [Element]) -> [Element] {
-        let count = environment.strikes(0.5) ? environment.random.number(in: 0...queue.count) / 2 : queue.count
+        guard !queue.isEmpty else { return [] }
+        let isSlow = environment.strikes(.slowBroker, 0.5)
+        let count = isSlow ? environment.random.number(in: 0...queue.count) / 2 : queue.count
         defer { queue.removeFirst(count) }
         return Array(queue.prefix(count))
     }
 
-    private func send(_ event: Event) throws {
-        for action in machine.handle(event, at: environment.now) {
-            if environment.strikes(crashRate) { throw Crash() }
-            switch action {
-            case .read(let read): pool.add(read, at: environment.now)
-            case .cancelReads(let owners): pool.cancel(owners: owners)
-            case .publish(let record, let token): unsent.append((record, token))
-            case .setAside(let letter, let token): unsent.append((letter.record(in: environment.topics), token))
-            case .commit(let source, let next):
-                if !isEvicted, !environment.strikes(0.1) { environment.committed[source] = next }
-            case .setPaused(let isPaused, let source):
-                if isPaused { paused.insert(source) } else { paused.remove(source) }
-            case .hold(_, let error): throw error
-            case .fail(let failure): throw failure
-            case .log, .expect, .count, .allIssued: break
-            }
-        }
+    private func riskCrash() throws { if environment.strikes(.crashes, crashRate) { throw Crash() } }
+
+    // MARK: WorkerPorts
+
+    func send(_ record: Record, number: Int) throws {
+        try riskCrash()
+        unsent.append((record, number))
+    }
+
+    func commit(_ partition: TopicPartition, next: Offset) throws {
+        try riskCrash()
+        if !isEvicted, !environment.strikes(.slowBroker, 0.1) { broker.committed[partition] = next }
+    }
+
+    func setPaused(_ isPaused: Bool, _ partition: TopicPartition) {
+        if isPaused { paused.insert(partition) } else { paused.remove(partition) }
+    }
+
+    func report(_ report: Report) {
+        if case .health(let problems, _) = report { stall = problems.first { $0.severity == .stalled }?.description }
     }
 }

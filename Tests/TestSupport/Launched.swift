@@ -13,7 +13,7 @@ package final class Launched {
 
     package let pid: pid_t
     private let stem: String
-    private let began = Moment.now
+    private let began = Instant.now
     private var ending: Ending?
     private var peakMegabytes = 0.0
 
@@ -96,7 +96,7 @@ package struct Timeout: Error, CustomStringConvertible {
     _ what: String, within limit: Duration = .seconds(90), every pause: Duration = .milliseconds(25),
     _ look: () throws -> Value?
 ) async throws -> Value {
-    let deadline = Moment.now + limit
+    let deadline = Instant.now + limit
     while .now < deadline {
         if let value = try look() { return value }
         try await Task.sleep(for: pause)

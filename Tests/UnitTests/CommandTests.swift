@@ -50,6 +50,31 @@ struct CommandTests {
         #expect(throws: Never.self) { try configuration("materialize --brokers b:1", ["THREADMILL_TOP": "many"]) }
     }
 
+    @Test func `a mistyped variable gets a warning, and those that Kubernetes injects get none`() throws {
+        let injected = ["KAFKA_PORT", "KAFKA_SERVICE_HOST", "KAFKA_PORT_9092_TCP_ADDR", "SERVICE_PORT_HTTP"]
+        let environment = Dictionary(
+            uniqueKeysWithValues: (injected + ["POL_INTERVAL"]).map { ("THREADMILL_\($0)", "1") })
+        let run = try configuration("run", environment)
+        #expect(run.broker.overrides.isEmpty)
+        #expect(
+            run.warnings == [
+                "THREADMILL_POL_INTERVAL is no setting, and is ignored. Did you mean THREADMILL_POLL_INTERVAL?"
+            ])
+    }
+
+    @Test(arguments: [(5, 0), (60, 1), (-3600, 1)])
+    func `status believes its file only while that is fresh`(age: Int, problems: Int) throws {
+        let file = try JSONValue(parsing: #"{"updated_at": "2027-01-15T08:00:00Z", "problems": []}"#.bytes)
+        #expect(StatusCommand.problems(in: file, at: t0.wall + .seconds(age)).count == problems)
+    }
+
+    @Test func `a JSON log line has its counts as fields`() throws {
+        let lines = Mutex<[String]>([])
+        Log(format: .json) { line in lines.withLock { $0.append(line) } }.write(
+            LogEntry(.info, "Took 3.", ["partitions": 3]), from: "fetcher")
+        #expect(try JSONValue(parsing: lines.withLock { $0[0] }.bytes)["partitions"].int == 3)
+    }
+
     @Test func `lists that are given twice add up`() throws {
         #expect(try configuration("run --lists new --lists ask,new").producer.lists == [slug("new"), slug("ask")])
         #expect(try configuration("run --lists new --lists none").producer.lists.isEmpty)

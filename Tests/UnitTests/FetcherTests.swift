@@ -17,15 +17,29 @@ struct FetcherTests {
         var now = at(100)
         var asked: [ItemID] = []
 
-        init(maxCachedItems: Int = 100) {
-            fetcher = Fetcher(topics: topics, retryFor: .seconds(1), maxCachedItems: maxCachedItems)
+        /// How far the fetcher's wall clock is ahead of the producer's.
+        var skew = Duration.zero
+        var producerTime: Stamp { Stamp(microseconds: (now.wall - skew).microseconds) }
+
+        init(_ configure: (inout FetcherSettings) -> Void = { _ in }) {
+            var settings = FetcherSettings()
+            settings.retryFor = .seconds(1)
+            configure(&settings)
+            fetcher = Fetcher(topics: topics, settings: settings)
             _ = fetcher.handle(.assigned([source]), at: now)
         }
 
-        mutating func receive(_ order: Job.Order, issuedAt: Moment? = nil) -> [Action] {
+        var problems: [String] {
+            var health = WorkerHealth(role: .fetcher, instance: 1)
+            fetcher.describe(&health, at: now.instant)
+            return health.problems.map(\.description)
+        }
+
+        mutating func receive(_ order: Job.Order, issuedAt: Stamp? = nil) -> [Action] {
             offset += 1
             return fetcher.handle(
-                .record(received(topics.record(Job(order, issuedAt: issuedAt ?? now)), offset: offset - 1)), at: now)
+                .record(received(topics.record(Job(order, issuedAt: issuedAt ?? producerTime)), offset: offset - 1)),
+                at: now)
         }
 
         /// Answers every read, and returns the other actions.
@@ -35,7 +49,7 @@ struct FetcherTests {
             while let read = reads.popLast(), case .item(let id) = read.resource {
                 asked.append(id)
                 var found = site.first { $0.id == id }
-                found?.readAt = now
+                found?.readAt = fetcher.clock.stamp(at: now.instant)
                 let result =
                     found.map { Result<Reply, ReadFailure>.success(.item($0)) }
                     ?? .failure(ReadFailure(.absent, "null"))
@@ -45,20 +59,26 @@ struct FetcherTests {
             return actions
         }
 
-        mutating func deliver(_ actions: [Action]) -> [Action] {
-            actions.tokens.flatMap { fetcher.handle(.delivered($0), at: now) }
+        /// Confirms every record, and those that then follow. Returns the actions that this led to.
+        mutating func deliver(_ actions: [Action], unless isRefused: (Record) -> Bool = { _ in false }) -> [Action] {
+            let next = zip(actions.records, actions.tokens).flatMap {
+                fetcher.handle(isRefused($0) ? .rejected($1) : .delivered($1), at: now)
+            }
+            return next.isEmpty ? [] : next + deliver(next, unless: isRefused)
         }
 
         /// One poll, and the items that it led to reading.
         mutating func poll(touched: [ItemID] = [], parents: [ItemID: ItemID] = [:]) -> [ItemID] {
             (now, asked) = (now + .seconds(10), [])
-            _ = receive(.notice(Notice(roots: [1], touched: touched, parents: parents)))
+            var notice = Notice(roots: [1], touched: touched, parents: parents)
+            notice.sentAt = now.wall - skew
+            _ = receive(.notice(notice))
             _ = deliver(crawl())
             return asked.sorted()
         }
     }
 
-    let follow = Job.Order.thread(1, isFollowed: true, isRequested: false)
+    let follow = Job.Order.thread(ThreadJob(1))
 
     @Test func `a job is committed only once its snapshot is delivered`() {
         var harness = Harness()
@@ -78,10 +98,10 @@ struct FetcherTests {
     @Test func `a backlog of hours costs one crawl`() {
         var harness = Harness()
         for minute in 0..<90 {
-            _ = harness.receive(follow, issuedAt: at(Double(minute)))
-            _ = harness.receive(.notice(Notice(roots: [1], touched: [2])), issuedAt: at(Double(minute)))
-            _ = harness.deliver(harness.crawl())
+            _ = harness.receive(follow, issuedAt: stamp(Double(minute)))
+            _ = harness.receive(.notice(Notice(roots: [1], touched: [2])), issuedAt: stamp(Double(minute)))
         }
+        for _ in 1...2 { _ = harness.deliver(harness.crawl()) }
         #expect(harness.asked.sorted() == [1, 2, 3])
     }
 
@@ -89,7 +109,7 @@ struct FetcherTests {
         var harness = Harness()
         _ = harness.receive(follow)
         _ = harness.deliver(harness.crawl())
-        for id in 10..<20 { _ = harness.receive(.thread(ItemID(id)!, isFollowed: true, isRequested: false)) }
+        for id in 10..<20 { _ = harness.receive(.thread(ThreadJob(ItemID(id)!))) }
         #expect(harness.fetcher.readsLeft == 10 * 3)
     }
 
@@ -134,24 +154,18 @@ struct FetcherTests {
         var harness = Harness()
         _ = harness.poll()
         harness.site[0].kids.append(4)
-        let reasons = try (1...2).map { _ in
+        let reasons = (1...2).map { _ in
             harness.now = harness.now + .seconds(10)
             _ = harness.receive(.notice(Notice(roots: [1], touched: [1])))
             let actions = harness.crawl()
             _ = harness.deliver(actions)
-            return try actions.records.compactMap { record in
-                if case .thread(let read) = try Snapshot(decoding: record.value).content {
-                    read.failures[4]
-                } else {
-                    nil
-                }
-            }
+            return actions.threadReads.compactMap { $0.failures[4] }
         }
-        #expect(reasons == [[ThreadRead.stillTrying], ["null"]])
+        #expect(reasons == [[.retrying], ["null"]])
     }
 
     @Test func `a thread that does not fit the cache is not crawled at every poll`() {
-        var harness = Harness(maxCachedItems: 2)
+        var harness = Harness { $0.maxCachedItems = 2 }
         #expect(harness.poll() == [1, 2, 3])
         #expect(harness.poll(touched: [2]).isEmpty)
         #expect(harness.poll(touched: [1]) == [1, 2, 3])
@@ -168,11 +182,68 @@ struct FetcherTests {
         var harness = Harness()
         let text = String(repeating: "x", count: 1 << 18)
         harness.site = (1...12).map { item(ItemID($0)!, kids: $0 < 12 ? [ItemID($0 + 1)!] : [], text: text) }
-        let reads = try (harness.receive(follow) + harness.crawl()).records.compactMap { record in
-            if case .thread(let read) = try Snapshot(decoding: record.value).content { read } else { nil }
-        }
+        let parts = harness.receive(follow) + harness.crawl()
+        #expect(parts.threadReads.map(\.isWhole) == [false, false], "The last waits until these are delivered")
+        let reads = (parts + harness.deliver(parts)).threadReads
         #expect(reads.map(\.isWhole) == [false, false, true])
         #expect(reads.reversed().flatMap { $0.items.map(\.id.rawValue) } == Array(1...12))
+    }
+
+    @Test func `a refused snapshot is sent in halves, and an item that never fits is a failure and is not cached`() {
+        var harness = Harness()
+        harness.site[1].text = String(repeating: "x", count: 5000)
+        let isRefused: (Record) -> Bool = { $0.value!.count > 1000 }
+        let first = harness.receive(follow) + harness.crawl()
+        let accepted = (first + harness.deliver(first, unless: isRefused)).filter {
+            ![$0].records.contains(where: isRefused)
+        }
+        #expect(accepted.threadReads.flatMap(\.items).map(\.id).sorted() == [1, 3] && accepted.commits == [1])
+        #expect(accepted.threadReads.last?.isWhole == true && accepted.threadReads.last?.failures.keys.sorted() == [2])
+        #expect(harness.poll() == [2])
+    }
+
+    @Test func `the limit on a thread's size also stops reads of siblings that are already queued`() {
+        var harness = Harness { $0.limits.maxBytes = 10_000 }
+        let kids = (2...800).map { ItemID($0)! }
+        harness.site = [item(1, kids: kids)] + kids.map { item($0, text: String(repeating: "x", count: 1000)) }
+        let actions = harness.receive(follow) + harness.crawl()
+        #expect(actions.threadReads.flatMap(\.items).count < 10)
+        #expect(actions.contains { if case .cancelReads = $0 { true } else { false } })
+        _ = harness.deliver(actions)
+        #expect((1...20).flatMap { _ in harness.poll(touched: [1]) }.allSatisfy { $0 == 1 })
+    }
+
+    @Test(arguments: [30, -3600])
+    func `a wrong clock delays no news, and is reported`(seconds: Int) {
+        var harness = Harness()
+        harness.skew = .seconds(seconds)
+        _ = harness.poll()
+        #expect(harness.poll(touched: [2]) == [2])
+        #expect(harness.problems.first?.hasPrefix("A fetcher's clock is") == true)
+    }
+
+    @Test func `a site whose every item is null is a problem until one can be read`() {
+        var harness = Harness()
+        _ = harness.poll()
+        let site = harness.site
+        harness.site = []
+        _ = harness.poll(touched: [1])
+        #expect(harness.problems == ["No item can be read from Hacker News: null."])
+        harness.site = site
+        _ = harness.poll(touched: [1])
+        #expect(harness.problems.isEmpty)
+    }
+
+    @Test func `a suspect is read although nothing lists it, and is not descended into`() {
+        var harness = Harness()
+        harness.site += [item(7, kids: [8], parent: 99), item(8)]
+        let actions = harness.receive(.thread(ThreadJob(1, suspects: [7, 2, 404]))) + harness.crawl()
+        #expect(harness.asked.sorted() == [1, 2, 3, 7, 404] && actions.threadReads.map(\.failures) == [[:]])
+    }
+
+    @Test func `a small thread goes before a large one that was asked for later`() {
+        #expect(Priority(.crawl, cohort: 1, size: 3) < Priority(.crawl, cohort: 2, size: 1000))
+        #expect(Priority(.crawl, cohort: 1, size: 1000) < Priority(.crawl, cohort: 1, size: 3))
     }
 
     @Test func `junk is set aside, and a job from a newer release is waited at`() {
@@ -183,7 +254,7 @@ struct FetcherTests {
         }
         let junk = receive("junk".bytes, offset: 0)
         #expect(junk.letters.count == 1 && junk.commits.isEmpty)
-        let newer = receive(Wire.seal(Job(follow, issuedAt: t0), family: .job, version: 2), offset: 1)
+        let newer = receive(FromTheFuture(Job(follow, issuedAt: stamp(0))).encoded, offset: 1)
         #expect(newer.holds == 1 && newer.letters.isEmpty && newer.commits.isEmpty)
     }
 

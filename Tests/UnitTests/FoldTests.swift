@@ -8,6 +8,13 @@ import ThreadmillDocuments
 
 @testable import Materializer
 
+extension StoredThread {
+    /// As of the read's own decision.
+    @discardableResult mutating func merge(_ read: ThreadRead, at now: Now) -> Bool {
+        merge(read, asOf: read.following.decidedAt, at: now.wall)
+    }
+}
+
 struct FoldTests {
     private func fold(_ reads: ThreadRead...) -> StoredThread {
         reads.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) }
@@ -18,7 +25,7 @@ struct FoldTests {
     }
 
     /// Any graph at all: loops, repeats, holes and stubs.
-    private func graph(_ random: inout SeededRandom, readAt: Moment = t0) -> [Item] {
+    private func graph(_ random: inout SeededRandom, readAt: Stamp = stamp(0)) -> [Item] {
         (1...12).compactMap { number in
             guard number == 1 || random.chance(0.9) else { return nil }
             let kids = (0..<random.number(in: 0...3)).map { _ in ItemID(random.number(in: 1...12))! }
@@ -26,6 +33,8 @@ struct FoldTests {
                 ItemID(number)!, kids: kids, text: random.pick(["a", "a", "b<p>c", "[flagged]", "[delayed]"]),
                 readAt: readAt)
             made.isDeleted = random.chance(0.1)
+            // No item is under the parent that it names, so every removal is believed at once.
+            made.parent = 999
             return made
         }
     }
@@ -57,7 +66,7 @@ struct FoldTests {
     @Test(arguments: seeds)
     func `snapshots fold to the same thread in any order, with any repeats`(seed: UInt64) {
         var random = SeededRandom(seed: seed)
-        let reads = (0..<6).map { read(graph(&random, readAt: at(Double($0)))) }
+        let reads = (0..<6).map { read(graph(&random, readAt: stamp(Double($0 * 60)))) }
         let shuffled = (reads + reads.prefix(3)).shuffled(using: &random)
         let (inOrder, outOfOrder) = (reads, shuffled)
         #expect(
@@ -72,7 +81,7 @@ struct FoldTests {
         var delivered: [ChangeEvent] = []
         for revision in 1...30 {
             let before = ThreadWalk(thread)
-            let items = graph(&random, readAt: at(Double(random.number(in: revision - 3...revision))))
+            let items = graph(&random, readAt: stamp(Double(random.number(in: revision - 3...revision))))
             thread.merge(read(revision == 1 ? items : items.filter { _ in random.chance(0.3) }), at: at(100))
             let (after, current) = (try #require(ThreadWalk(thread)), try #require(document(thread)))
             var changes = ChangeSet(from: before, to: after, title: nil, url: nil)
@@ -101,25 +110,70 @@ struct FoldTests {
     @Test func `a failed refresh takes nothing out`() {
         let first = read([item(1, kids: [2]), item(2, kids: [3]), item(3)])
         let thread = document(
-            fold(first, read([item(1, kids: [2, 4], readAt: at(1))], failures: [2: "HTTP 401", 4: "null"])))
+            fold(first, read([item(1, kids: [2, 4], readAt: stamp(1))], failures: [2: "HTTP 401", 4: "null"])))
         #expect(thread?.comments.map(\.id) == [2, 3])
         #expect(thread?.missing == [MissingItem(id: 4, reason: "null")])
     }
 
     @Test func `a refresh that overtakes the first whole read makes no document, and is not lost`() {
-        let early = read([item(2, text: "new", readAt: at(2))], isWhole: false)
+        let early = read([item(2, text: "new", readAt: stamp(2))], isWhole: false)
         #expect(document(fold(early)) == nil)
         #expect(document(fold(early, read([item(1, kids: [2]), item(2, text: "old")])))?.comments.first?.text == "new")
     }
 
-    @Test func `a stamp from the future does not block later reads`() {
-        var thread = fold(read([item(1, text: "skewed", readAt: at(1_000_000))]))
-        thread.merge(read([item(1, text: "honest", readAt: at(101))]), at: at(102))
-        #expect(document(thread)?.text == "honest")
+    @Test func `a new owner's read that loses to a stored stamp asks for another, after that stamp`() {
+        var late = read([item(1, text: "honest", readAt: stamp(101))])
+        late.isCold = true
+        var thread = fold(read([item(1, text: "skewed", readAt: stamp(9000))]), late)
+        #expect(thread.needsReread && thread.doubts.distrustedUntil == stamp(9000))
+        thread.merge(
+            read([item(1, text: "honest", readAt: stamp(9002))], following: Following(true, at: stamp(9001))),
+            at: at(102))
+        #expect(document(thread)?.text == "honest" && !thread.needsReread)
+    }
+
+    @Test func `a kid that its parent drops stays until a later read agrees, or until it names another parent`() {
+        let first = read([item(1, kids: [2, 3]), item(2, parent: 1), item(3, parent: 1)])
+        func story(_ kids: [ItemID], at seconds: Double) -> ThreadRead {
+            read([item(1, kids: kids, readAt: stamp(seconds))])
+        }
+        func comments(_ thread: StoredThread) -> [Int]? { document(thread)?.comments.map(\.id) }
+        let doubted = fold(first, story([3], at: 60), story([3], at: 65))
+        #expect(comments(doubted) == [2, 3] && doubted.needsReread)
+        #expect(!fold(first, story([3], at: 60), story([2, 3], at: 62)).needsReread)
+        #expect(comments(fold(first, story([3], at: 60), story([2, 3], at: 62), story([3], at: 71))) == [2, 3])
+        #expect(comments(fold(first, story([3], at: 60), story([3], at: 71))) == [3])
+        #expect(comments(fold(first, story([3], at: 60), read([item(2, parent: 9, readAt: stamp(61))]))) == [3])
+    }
+
+    @Test func `an old copy neither delays a live comment again nor brings a deleted one back`() {
+        var deleted = item(3, text: nil)
+        deleted.isDeleted = true
+        let old = read([item(2, text: "[delayed]", readAt: stamp(2)), item(3, readAt: stamp(2))], isWhole: false)
+        let thread = fold(read([item(1, kids: [2, 3]), item(2), deleted]), old)
+        #expect(document(thread)?.comments.map(\.id) == [2] && thread.needsReread)
+    }
+
+    @Test func `a thread is let go only after a last read that succeeded, or as incomplete when the tries run out`() {
+        func lastRead(_ number: Int, failures: [ItemID: ItemGap]) -> ThreadRead {
+            read([], failures: failures, following: Following(false, at: stamp(Double(number))))
+        }
+        var thread = fold(read([item(1)]))
+        for number in 1..<StoredThread.maxLastReads {
+            // A repeat is no second try.
+            for _ in 1...2 { thread.merge(lastRead(number, failures: [1: "HTTP 503"]), at: t0) }
+            #expect(document(thread)?.followed == true && thread.needsReread)
+        }
+        var lucky = thread
+        lucky.merge(lastRead(50, failures: [:]), at: t0)
+        #expect(document(lucky).map { !$0.followed && $0.complete } == true && !lucky.needsReread)
+        thread.merge(lastRead(50, failures: [1: "HTTP 503"]), at: t0)
+        #expect(document(thread)?.followed == false && !thread.needsReread)
+        #expect(document(thread)?.missing == [MissingItem(id: 1, reason: "HTTP 503")])
     }
 
     @Test func `an item that is still being tried is not missing, and one that has failed stays so`() {
-        let trying = read([item(1, kids: [2])], failures: [2: ThreadRead.stillTrying])
+        let trying = read([item(1, kids: [2])], failures: [2: .retrying])
         #expect(document(fold(trying))?.complete == true)
         #expect(document(fold(trying, read([], failures: [2: "null"]), trying))?.missing.map(\.reason) == ["null"])
     }
@@ -127,7 +181,7 @@ struct FoldTests {
     @Test func `an edit that only composes an accent is an edit`() throws {
         let before = fold(read([item(1, text: "cafe\u{301}")]))
         var after = before
-        let hasChanged = after.merge(read([item(1, text: "caf\u{E9}", readAt: at(5))]), at: at(100))
+        let hasChanged = after.merge(read([item(1, text: "caf\u{E9}", readAt: stamp(5))]), at: at(100))
         let changes = ChangeSet(from: ThreadWalk(before), to: try #require(ThreadWalk(after)), title: nil, url: nil)
         #expect(hasChanged && changes.changes.map(\.kind) == [.edited])
     }
@@ -142,11 +196,11 @@ struct FoldTests {
     }
 
     @Test func `a late snapshot does not bring an expired thread back, but being followed again does`() {
-        var thread = fold(read([item(1)], following: Following(false, at: at(5))))
+        var thread = fold(read([item(1)], following: Following(false, at: stamp(5))))
         thread.expire()
-        thread.merge(read([item(1)], following: Following(true, at: at(4))), at: at(100))
+        thread.merge(read([item(1)], following: Following(true, at: stamp(4))), at: at(100))
         #expect(document(thread) == nil)
-        thread.merge(read([item(1)], following: Following(true, at: at(6))), at: at(100))
+        thread.merge(read([item(1)], following: Following(true, at: stamp(6))), at: at(100))
         #expect(document(thread)?.followed == true)
     }
 

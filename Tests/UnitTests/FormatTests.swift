@@ -14,10 +14,10 @@ struct FormatTests {
 
     static let validators = Validators(entityTag: "\"e\"", lastModified: nil, definition: Digest(of: "d"))
     static let jobs = [
-        .thread(1, isFollowed: true, isRequested: false), .notice(Notice(roots: [1], touched: [2], parents: [3: 2])),
+        .thread(ThreadJob(1)), .notice(Notice(roots: [1], touched: [2], parents: [3: 2])),
         .comic(353),
         .search(query: "東京"), .feed(slug("f"), validators: validators, heldPictures: [Digest(of: "p")]),
-    ].map { Job($0, issuedAt: t0) }
+    ].map { Job($0, issuedAt: stamp(0)) }
 
     static let snapshots: [Snapshot] = {
         var (story, comic, hit, entry) = (item(1, kids: [2, 3]), RawComic(id: 353), RawHit(id: 2), RawEntry(id: "11"))
@@ -36,16 +36,16 @@ struct FormatTests {
             .search(query: "q", hits: [hit]), .feedPicture(slug("f"), name: entry.pictureName!, picture),
             .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: validators)),
             .unchanged(.feed(slug("f"))),
-            .failure(.comic(1), reason: "HTTP 503", notBefore: at(1)),
-        ].map { Snapshot($0, asOf: t0) }
+            .failure(.comic(1), reason: "HTTP 503", retry: RetryAfter(at(1).wall)),
+        ].map { Snapshot($0, asOf: stamp(0)) }
     }()
 
     static let controls = [
-        .listing(slug("top"), [1, 4]), .requested([.thread(1): at(9), .comic(2): at(8)]),
+        .listing(slug("top"), [1, 4]), .requested([.thread(1): at(9).wall, .comic(2): at(8).wall]),
         .sources([SourceStatus(name: "xkcd", interval: .seconds(60))]),
         .mark(Mark(id: 7, isDemo: false, partitions: ["threads": 24])),
         .alarm, .followedThreads([1]), .heldComics([353]), .receipt(.search(slug("q")), Receipt()),
-    ].map { Control($0, stamp: t0) }
+    ].map { Control($0, stamp: stamp(0)) }
 
     static let documents = [
         "hn/threads/1", "hn/lists/top", "hn/searches/q", "xkcd/comics/353", "xkcd/index", "feeds/f",
@@ -57,7 +57,7 @@ struct FormatTests {
 
     private func records<Message: WireMessage>(_ name: String) throws -> [Message] {
         try String(utf8: fixture(name)).split(separator: "\n").map {
-            try Message(decoding: Data(base64Encoded: String($0)).map(Array.init))
+            try Message(decoding: Data(base64Encoded: String($0)).map(Array.init) ?? [])
         }
     }
 
@@ -67,11 +67,35 @@ struct FormatTests {
         #expect(try records("control.base64") == Self.controls)
     }
 
+    @Test func `the first release can read what is written now, whatever tagged fields go with it`() throws {
+        func values(_ name: String) throws -> [[UInt8]?] {
+            try String(utf8: fixture(name)).split(separator: "\n").map {
+                Data(base64Encoded: String($0)).map(Array.init)
+            }
+        }
+        #expect(try Self.jobs.map { topics.record($0).value } == values("jobs.base64"))
+        #expect(try Self.snapshots.map { topics.record($0).value } == values("snapshots.base64"))
+        #expect(try Self.controls.map { topics.record($0).value } == values("control.base64"))
+        let tagged = Job(.thread(ThreadJob(1, suspects: [5])), issuedAt: stamp(0))
+        #expect(topics.record(tagged).value == topics.record(Self.jobs[0]).value)
+        #expect(try Job(decoding: received(topics.record(tagged), offset: 0)) == tagged)
+        #expect(try Job(decoding: tagged.encoded) == tagged)
+    }
+
+    @Test func `a tagged field that this release does not know is skipped`() throws {
+        var record = topics.record(Job(.thread(ThreadJob(1, suspects: [5])), issuedAt: stamp(0)))
+        // Tag 60, then three bytes.
+        record.headers = [Header(record.headers[0].name, [120, 6, 1, 2, 3] + record.headers[0].value)]
+        #expect(try Job(decoding: received(record, offset: 0)).order == .thread(ThreadJob(1, suspects: [5])))
+    }
+
     @Test func `a store of version 1 still gives its documents, and the events that it had yet to send`() throws {
         let bench = try Bench()
         try Files.replace("\(bench.folder.path)/\(Store.fileName)", with: fixture(Store.fileName))
         try bench.start()
-        for name in Self.documents { #expect(try bench.bytes("\(name).json") == fixture("\(name).json"), "\(name)") }
+        for name in Self.documents {
+            #expect(try bench.bytes("\(name).json") == fixture("\(name).json") + [0x0A], "\(name)")
+        }
         #expect(bench.bytes("xkcd/images/353.gif") == "GIF89a".bytes)
         #expect(try bench.values(on: .changes).map { try JSONValue(parsing: $0 ?? [])["item"]["id"].int } == [1, 2])
     }
@@ -90,7 +114,8 @@ struct FormatTests {
 
     @Test(arguments: seeds)
     func `a damaged record is junk, and a crafted one never traps`(seed: UInt64) {
-        struct Raw: WireValue {
+        struct Raw: WireMessage {
+            static let family = Wire.Family.snapshot
             let numbers: [Int]
             init(_ numbers: [Int]) { self.numbers = numbers }
             init(from wire: inout WireReader) { numbers = [] }
@@ -103,7 +128,7 @@ struct FormatTests {
             #expect(throws: WireError.self) { try Snapshot(decoding: bytes) }
             let crafted = Raw(
                 (0..<random.number(in: 0...12)).map { _ in random.pick([0, 1, 1, 2, 3, 5, 7, -1, .max, .min]) })
-            if let snapshot = try? Snapshot(decoding: Wire.seal(crafted, family: .snapshot)) {
+            if let snapshot = try? Snapshot(decoding: crafted.encoded) {
                 #expect((try? Snapshot(decoding: snapshot.encoded)) == snapshot)
             }
         }

@@ -16,6 +16,7 @@ final class Bench: Publisher {
     private(set) var published: [Record] = []
     private(set) var notes: [Note] = []
     private var offset = 0
+    private var controlOffset = 0
     private var materializer: Materializer?
     var settings = MaterializerSettings()
 
@@ -30,26 +31,24 @@ final class Bench: Publisher {
         let log =
             brokerIsEmpty
             ? []
-            : values(on: .control).enumerated().map {
-                received(Record(topic: topics[.control], key: nil, value: $1), offset: $0)
-            }
-        if brokerIsEmpty { (published, offset) = ([], 0) }
-        materializer = Materializer(
+            : published.filter { $0.topic == topics[.control] }.enumerated().map { received($1, offset: $0) }
+        if brokerIsEmpty { (published, offset, controlOffset) = ([], 0, 0) }
+        materializer = try Materializer(
             store: try Store(folder: folder.path, isDemo: false),
-            disk: try OutputFolder(claiming: folder.path, isDemo: false),
-            publisher: self, topics: topics, settings: settings
+            disk: try OutputFolder(claiming: folder.path, isDemo: false), publisher: self, topics: topics,
+            settings: settings, controlLog: log, freshMark: .random(in: 0 ... .max), at: t0
         ) { [unowned self] in notes.append($0) }
-        try materializer?.bind(to: log, at: t0, freshMark: .random(in: 0 ... .max))
-        try materializer?.finish(at: t0, isThorough: true)
+        try materializer?.finish(at: t0, isPassComplete: true)
     }
 
     func stop() { materializer = nil }
 
-    func take(_ contents: Snapshot.Content..., at now: Moment = at(10)) throws {
-        try take(values: contents.map { Snapshot($0, asOf: now).encoded }, at: now)
+    func take(_ contents: Snapshot.Content..., at now: Now = at(10)) throws {
+        try take(
+            values: contents.map { Snapshot($0, asOf: Stamp(microseconds: now.wall.microseconds)).encoded }, at: now)
     }
 
-    func take(values: [[UInt8]], skipping skipped: Int = 0, at now: Moment = at(10)) throws {
+    func take(values: [[UInt8]], skipping skipped: Int = 0, at now: Now = at(10)) throws {
         offset += skipped
         let records = values.enumerated().map {
             received(Record(topic: topics[.snapshots], key: nil, value: $1), offset: offset + $0)
@@ -58,9 +57,20 @@ final class Bench: Publisher {
         try materializer?.process(records, at: now)
     }
 
-    func take(_ control: Control) throws {
-        try materializer?.process([received(topics.record(control), offset: 0)], at: at(10))
+    func take(_ control: Control, at now: Now = at(10)) throws {
+        controlOffset += 1
+        try materializer?.process([received(topics.record(control), offset: controlOffset - 1)], at: now)
     }
+
+    var controls: [Control.Fact] {
+        published.filter { $0.topic == topics[.control] }.compactMap {
+            try? Control(decoding: received($0, offset: 0)).fact
+        }
+    }
+
+    /// The document in a file, without its newline.
+    func document(_ path: String) -> [UInt8]? { bytes(path).flatMap { $0.last == 0x0A ? $0.dropLast() : nil } }
+    func revisions() -> [Int?] { values(on: .threads).map { try? JSONValue(parsing: $0 ?? [])["revision"].int } }
 
     var nextOffset: Offset? { materializer?.offsets[TopicPartition(topics[.snapshots], 0)] }
     func values(on topic: Topic) -> [[UInt8]?] { published.filter { $0.topic == topics[topic] }.map(\.value) }
@@ -80,8 +90,8 @@ struct MaterializerTests {
 
     @Test func `a thread that has not changed is not rewritten or republished`() throws {
         try bench.take(story)
-        try bench.take(.thread(read([item(1, kids: [2], readAt: at(5)), item(2, readAt: at(5))])))
-        #expect(bench.values(on: .threads) == [bench.bytes(path)])
+        try bench.take(.thread(read([item(1, kids: [2], readAt: stamp(5)), item(2, readAt: stamp(5))])))
+        #expect(bench.values(on: .threads) == [bench.document(path)])
         #expect(bench.values(on: .changes).count == 2)
     }
 
@@ -90,14 +100,16 @@ struct MaterializerTests {
         try bench.start()
         #expect(bench.values(on: .threads).count == 1)
         try bench.start(brokerIsEmpty: true)
-        #expect(bench.values(on: .threads) == [bench.bytes(path)])
+        #expect(bench.values(on: .threads) == [bench.document(path)])
         #expect(bench.values(on: .changes).isEmpty && bench.nextOffset == nil)
     }
 
-    @Test func `a file that went missing is written again, and not republished`() throws {
+    @Test(arguments: [nil, "", "{\"revision\":0}"])
+    func `a file that is deleted, emptied or replaced is written again, and not republished`(content: String?) throws {
         try bench.take(story)
         let before = bench.bytes(path)
         try Files.remove("\(bench.folder.path)/\(path)")
+        if let content { try Files.replace("\(bench.folder.path)/\(path)", with: content.bytes) }
         try bench.start()
         #expect(bench.bytes(path) == before && bench.values(on: .threads).count == 1)
     }
@@ -105,15 +117,15 @@ struct MaterializerTests {
     @Test func `a revision rises past a tombstone, past its forgetting, and past the loss of the store`() throws {
         bench.settings.retain = .seconds(5)
         try bench.start()
-        try bench.take(.thread(read([item(1)], following: Following(false, at: t0))))
+        try bench.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))))
         try bench.take(at: at(16))
         #expect(bench.bytes(path) == nil && bench.values(on: .threads).last == .some(nil))
         #expect(try JSONValue(parsing: bench.values(on: .changes).last! ?? [])["kind"] == .string("expired"))
 
         let muchLater = t0 + .days(40)
-        try bench.take(.thread(read([item(9)], root: 9, following: Following(false, at: t0))), at: muchLater)
+        try bench.take(.thread(read([item(9)], root: 9, following: Following(false, at: stamp(0)))), at: muchLater)
         try bench.take(at: muchLater + .seconds(6))
-        try bench.take(.thread(read([item(1)], following: Following(true, at: muchLater))), at: muchLater + .seconds(7))
+        try bench.take(.thread(read([item(1)], following: Following(true, at: stamp(99)))), at: muchLater + .seconds(7))
         #expect(bench.json(path)["revision"].int == 3)
 
         bench.stop()
@@ -139,6 +151,68 @@ struct MaterializerTests {
         try bench.start()
         try bench.take(comments([2, 3, 4, 5]))
         #expect(bench.json(path)["revision"].int == 4)
+
+        bench.stop()
+        try Files.replace(store, with: backup)
+        try bench.start(brokerIsEmpty: true)
+        try bench.take(at: at(20))
+        #expect(bench.revisions() == [4] && bench.json(path)["comment_count"].int == 4)
+        #expect(bench.controls.contains(.rereads([1: []])))
+    }
+
+    @Test func `a new store goes on above the revisions that another published, with or without the files`() throws {
+        try bench.take(story)
+        bench.stop()
+        for lost in [Store.fileName, path] { try Files.remove("\(bench.folder.path)/\(lost)") }
+        try bench.start()
+        try bench.take(story)
+        #expect(bench.revisions() == [1, 1001])
+    }
+
+    @Test func `a followed file that the store does not know is given to the producer`() throws {
+        try bench.take(story)
+        bench.stop()
+        try Files.remove("\(bench.folder.path)/\(Store.fileName)")
+        try bench.start(brokerIsEmpty: true)
+        #expect(bench.controls.contains(.followedThreads([1])))
+    }
+
+    @Test func `a list that is no longer configured keeps its stories, says so, and goes with --retain`() throws {
+        let list = "hn/lists/top.json"
+        func configure(_ names: [String], at seconds: Double) throws {
+            let sources = names.map { SourceStatus(name: $0, interval: .seconds(10)) }
+            try bench.take(Control(.sources(sources), stamp: stamp(seconds)), at: at(seconds))
+        }
+        bench.settings.retain = .seconds(5)
+        try bench.start()
+        try bench.take(Control(.listing(slug("top"), [1]), stamp: stamp(0)))
+        try configure(["hn/lists/top"], at: 10)
+        try bench.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))), at: at(11))
+        try configure([], at: 14)
+        try bench.take(at: at(17))
+        try bench.take(at: at(18))
+        #expect(bench.bytes(path) == nil && bench.json(list)["followed"] == .bool(false))
+        #expect(bench.json(list)["stories"].elements?.first?["state"].string == "live")
+        try bench.take(at: at(20))
+        #expect(bench.bytes(list) == nil && bench.values(on: .lists).last == .some(nil))
+    }
+
+    @Test func `setting the date forward expires nothing`() throws {
+        bench.settings.retain = .days(1)
+        try bench.start()
+        try bench.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))))
+        try bench.take(at: Now(instant: instant(20), wall: t0.wall + .days(400)))
+        #expect(bench.bytes(path) != nil)
+    }
+
+    @Test func `a feed whose picture was lost on the way is read in full the next time`() throws {
+        var entry = RawEntry(id: "a")
+        entry.imageURL = "http://e.test/a.png"
+        var page = FeedPage(entries: [entry], isHTML: false, validators: FormatTests.validators)
+        page.expectedPictures = [entry.pictureName!]
+        try bench.take(.feed(slug("f"), page))
+        guard case .receipt(_, let receipt) = bench.controls.last else { throw WireError.junk("no receipt") }
+        #expect(receipt.validators == nil && receipt.pictures.isEmpty)
     }
 
     @Test func `the room of expired threads is used again`() throws {
@@ -146,7 +220,7 @@ struct MaterializerTests {
         try bench.start()
         for number in 1...120 {
             let (root, text) = (ItemID(number)!, String(repeating: "x", count: 9000))
-            let last = read([item(root, text: text)], root: root, following: Following(false, at: t0))
+            let last = read([item(root, text: text)], root: root, following: Following(false, at: stamp(0)))
             try bench.take(.thread(last), at: at(Double(10 + number / 4)))
         }
         bench.stop()
@@ -155,19 +229,22 @@ struct MaterializerTests {
 
     @Test func `a thread with items missing is not settled as whole, even if no read failed`() throws {
         try bench.take(.thread(read([item(1, kids: [2])])))
-        #expect(bench.notes.contains { if case .settled("hn:1", _, .partial) = $0 { true } else { false } })
+        #expect(
+            bench.notes.contains {
+                if case .report(.progress(.completed(.job(.thread(1)), _, .partial))) = $0 { true } else { false }
+            })
     }
 
     @Test func `junk is set aside, and a record from a newer release is waited at`() throws {
-        let sound = Snapshot(story, asOf: t0)
-        try bench.take(values: ["junk".bytes, Wire.seal(sound, family: .snapshot, version: 2), sound.encoded])
+        let sound = Snapshot(story, asOf: stamp(0))
+        try bench.take(values: ["junk".bytes, FromTheFuture(sound).encoded, sound.encoded])
         #expect(bench.values(on: .deadLetters) == ["junk".bytes])
         #expect(bench.nextOffset == 1 && bench.bytes(path) == nil)
     }
 
     @Test func `records that the broker dropped raise the alarm`() throws {
-        try bench.take(values: [Snapshot(story, asOf: t0).encoded], skipping: 3)
-        #expect(try bench.values(on: .control).map { try Control(decoding: $0).fact }.contains(.alarm))
+        try bench.take(values: [Snapshot(story, asOf: stamp(0)).encoded], skipping: 3)
+        #expect(bench.controls.contains(.alarm))
     }
 
     @Test func `a document too large for Kafka is still written, and a dead letter names it`() throws {
@@ -184,7 +261,7 @@ struct MaterializerTests {
             try bench.take(at: at(seconds))
             return bench.json("hn/lists/top.json")["stories"].elements?.first?["state"].string
         }
-        try bench.take(Control(.listing(slug("top"), [1]), stamp: t0))
+        try bench.take(Control(.listing(slug("top"), [1]), stamp: stamp(0)))
         #expect(try state(at: 11) == "pending")
         try bench.take(.thread(read([], failures: [1: "null"])))
         #expect(try state(at: 12) == "missing")
@@ -199,7 +276,7 @@ struct MaterializerTests {
             .feedPicture(slug("f"), name: entry.pictureName!, Picture("GIF89a".bytes)!),
             .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: nil)))
         let picture = "feeds/f/\(entry.pictureName!).gif"
-        try bench.take(.failure(.feed(slug("f")), reason: "HTTP 500", notBefore: nil), at: at(11))
+        try bench.take(.failure(.feed(slug("f")), reason: "HTTP 500"), at: at(11))
         #expect(
             bench.json("feeds/f.json")["entries"].elements?.first?["image"].string == picture
                 && bench.bytes(picture) != nil)

@@ -20,7 +20,7 @@ struct OutletTests {
         }
         while !outlet.isEmpty {
             var unread: [Received] = []
-            for step in outlet.take(at: t0) {
+            for step in outlet.take(at: start) {
                 switch step {
                 case .reject(let token):
                     #expect(sizes[token] == 5 << 20)
@@ -29,7 +29,7 @@ struct OutletTests {
                     #expect(previous + record.value!.count <= EmbeddedBroker.retainedBytes)
                     previous = record.value!.count
                     unread.append(Received(source: source, offset: 0, key: nil, value: record.value))
-                    if record.value != Snapshot.spacer { ended.append(token) }
+                    if record.value != Heartbeat.value { ended.append(token) }
                 }
             }
             #expect(unread.reduce(0) { $0 + $1.value!.count } <= EmbeddedBroker.retainedBytes)

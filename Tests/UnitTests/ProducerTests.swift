@@ -16,14 +16,14 @@ struct ProducerTests {
         ]
         var now = t0
 
+        private var controlOffset = 0
+
         init(control: [Control.Fact] = [], _ configure: (inout ProducerSettings) -> Void = { _ in }) {
             var settings = ProducerSettings()
             (settings.lists, settings.sweepInterval) = ([slug("top")], .days(1000))
             configure(&settings)
             producer = Producer(topics: topics, settings: settings)
-            for (offset, fact) in control.enumerated() {
-                _ = send(.record(received(topics.record(Control(fact, stamp: t0)), offset: offset)))
-            }
+            for fact in control { hear(Control(fact, stamp: stamp(0))) }
             for source in topics.all(.control, .requests) { _ = send(.caughtUp(source)) }
         }
 
@@ -34,8 +34,13 @@ struct ProducerTests {
                     $0.resource,
                     result: replies[$0.resource].map { .success($0) } ?? .failure(ReadFailure(.absent, "null")))
             }
-            let confirmations = (0..<actions.records.count + actions.letters.count).map { _ in Event.delivered(0) }
+            let confirmations = (0..<actions.records.count + actions.letters.count).map { _ in Event.delivered(.job) }
             return actions + (outcomes.map(Event.outcome) + confirmations).flatMap { send($0) }
+        }
+
+        mutating func hear(_ control: Control) {
+            controlOffset += 1
+            _ = send(.record(received(topics.record(control), offset: controlOffset - 1)))
         }
 
         mutating func poll(after seconds: Double = 10) -> [Action] {
@@ -52,7 +57,7 @@ struct ProducerTests {
     }
 
     private func threads(_ actions: [Action], followed: Bool = true) -> [ItemID] {
-        actions.jobs.compactMap { if case .thread(let id, followed, _) = $0 { id } else { nil } }
+        actions.jobs.compactMap { if case .thread(let job) = $0, job.isFollowed == followed { job.root } else { nil } }
     }
 
     private func notice(_ actions: [Action]) -> Notice? {
@@ -134,9 +139,9 @@ struct ProducerTests {
         var random = SeededRandom(seed: seed)
         var schedule = SweepSchedule(interval: .seconds(100))
         let roots = (1...random.number(in: 100...300)).map { ItemID($0)! }
-        var last = Dictionary(uniqueKeysWithValues: schedule.join(roots, at: t0).map { ($0, 0) })
+        var last = Dictionary(uniqueKeysWithValues: schedule.join(roots, at: start).map { ($0, 0) })
         for second in 1...400 {
-            let due = schedule.takeDue(at: at(Double(second)))
+            let due = schedule.takeDue(at: instant(Double(second)))
             #expect(due.count <= roots.count / 20 + 2)
             for root in due { last[root] = second }
             #expect(last.values.allSatisfy { second - $0 < 100 })
@@ -151,12 +156,48 @@ struct ProducerTests {
         let actions = harness.poll()
         #expect(threads(actions) == [7] && actions.letters.count == 1 && actions.commits == [2])
 
-        var next = Harness(
-            control: try actions.records.filter { $0.key == "requested".bytes }.map {
-                try Control(decoding: $0.value).fact
-            })
+        var next = Harness(control: actions.controls.filter { $0.key == "requested" }.map(\.fact))
         #expect(threads(next.poll()) == [1, 2, 7])
         #expect(threads(next.poll(after: 86400 + 20), followed: false) == [7])
+    }
+
+    @Test func `a clock that is set back stops no poll, and no stamp falls`() throws {
+        var harness = Harness()
+        let before = try #require(harness.poll().controls.last)
+        harness.now.wall = harness.now.wall - .hours(1)
+        harness.replies[.list(slug("top"))] = .ids([2, 1])
+        #expect(try #require(harness.poll().controls.first { $0.key == "list:top" }).stamp > before.stamp)
+    }
+
+    @Test func `a second producer stands by while the first renews its lease, and starts over when that stops`() throws
+    {
+        var first = Harness()
+        func renewal() throws -> Control { try #require(first.poll(after: 5).controls.last { $0.key == "sources" }) }
+        var second = Harness(control: [try renewal().fact]) { $0.top = 1 }
+        var actions = second.poll(after: 5)
+        for _ in 1...10 {
+            second.hear(try renewal())
+            actions += second.poll(after: 5)
+        }
+        #expect(actions.records.isEmpty)
+        #expect(second.poll(after: 20).contains { if case .fail = $0 { true } else { false } })
+    }
+
+    @Test func `a producer with the same settings takes over at once`() throws {
+        var first = Harness()
+        var second = Harness(control: first.poll().controls.map(\.fact))
+        #expect(threads(second.poll(after: 0)) == [1, 2])
+    }
+
+    @Test(arguments: [("old", 1), ("new", 0)])
+    func `a feed's Retry-After holds only for the definition that was told it`(toldTo: String, polls: Int) {
+        var receipt = Receipt()
+        receipt.retry = RetryAfter(t0.wall + .hours(5), definition: Digest(of: toldTo))
+        var harness = Harness(control: [.receipt(.feed(slug("f")), receipt)]) {
+            $0.lists = []
+            $0.feeds = [(slug("f"), .seconds(300), Digest(of: "new"))]
+        }
+        #expect(harness.poll().jobs.count == polls)
     }
 
     @Test func `a flood of requests is taken at the stated rate, and none is dropped`() {
@@ -177,10 +218,10 @@ struct ProducerTests {
     func `however many queries there are, an hour of polls stays within Algolia's limit`(count: Int) {
         var settings = ProducerSettings()
         (settings.searches, settings.pollInterval) = ((0..<count).map { "q\($0)" }, .milliseconds(10))
-        var (desk, now, polls) = (PollDesk(settings: settings), t0, 0)
-        while now <= at(3600) {
-            for case .search(let query) in desk.takeDue(at: now) {
-                desk.receive(Receipt(), for: .search(Slug(query: query)), asOf: now)
+        var (desk, now, polls) = (PollDesk(settings: settings), start, 0)
+        while now <= instant(3600) {
+            for case .search(let query) in desk.takeDue(at: now, after: stamp(0)) {
+                desk.receive(Receipt(), for: .search(Slug(query: query)), asOf: stamp(1), at: t0)
                 polls += 1
             }
             now = desk.nextDue

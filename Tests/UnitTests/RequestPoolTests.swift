@@ -13,24 +13,24 @@ func sites(feeds: [FeedDefinition] = []) -> Sites {
 
 struct RequestPoolTests {
     private func pool(concurrency: Int = 8) -> RequestPool {
-        RequestPool(sites: sites(), concurrency: concurrency, isSinglePass: false, seed: 1)
+        RequestPool(sites: sites(), concurrency: concurrency, mode: .continuous, seed: 1)
     }
 
     private func ok(_ body: String) -> HTTPResult { .success(HTTPResponse(body: body.bytes)) }
 
     /// Runs the pool until it has nothing left, answering each request at once.
-    private func run(_ reads: [Read], answer: (HTTPRequest, Moment) -> HTTPResult) -> (
-        requests: [Moment], outcomes: [Outcome]
+    private func run(_ reads: [Read], answer: (HTTPRequest, Instant) -> HTTPResult) -> (
+        requests: [Instant], outcomes: [Outcome]
     ) {
-        var (pool, now, requests, outcomes): (RequestPool, Moment, [Moment], [Outcome]) = (pool(), t0, [], [])
+        var (pool, now, requests, outcomes): (RequestPool, Instant, [Instant], [Outcome]) = (pool(), start, [], [])
         for read in reads { pool.add(read, at: now) }
         while now != .distantFuture {
             outcomes += pool.advance(to: now)
-            while let (ticket, request) = pool.next(at: now) {
+            while let (ticket, request) = pool.next(at: now, stamp: .distantPast) {
                 requests.append(now)
                 outcomes += [pool.finish(ticket, with: answer(request, now), at: now).outcome].compactMap { $0 }
             }
-            now = max(now, pool.nextWake)
+            now = max(now, pool.nextWake(after: now))
         }
         return (requests, outcomes)
     }
@@ -40,17 +40,17 @@ struct RequestPoolTests {
     ])
     func `a reply that is not that item is retried for as long as allowed, and no longer`(body: String) {
         let (requests, outcomes) = run([Read(.item(1), patience: .seconds(30))]) { _, _ in ok(body) }
-        #expect((8...18).contains(requests.count) && requests.last == at(30))
+        #expect((8...18).contains(requests.count) && requests.last == instant(30))
         #expect(outcomes.count == 1 && (try? outcomes[0].result.get()) == nil)
     }
 
     @Test func `Retry-After is honoured, and ends a read that cannot wait so long`() {
         let busy = HTTPResult.success(HTTPResponse(status: 429, retryAfter: .seconds(7)))
         #expect(
-            run([Read(.item(1), patience: .seconds(30))]) { $1 == t0 ? busy : ok("{\"id\": 1}") }.requests == [
-                t0, at(7),
+            run([Read(.item(1), patience: .seconds(30))]) { $1 == start ? busy : ok("{\"id\": 1}") }.requests == [
+                start, instant(7),
             ])
-        #expect(run([Read(.item(1), patience: .seconds(5))]) { _, _ in busy }.requests == [t0])
+        #expect(run([Read(.item(1), patience: .seconds(5))]) { _, _ in busy }.requests == [start])
     }
 
     @Test(arguments: [
@@ -79,9 +79,10 @@ struct RequestPoolTests {
     @Test func `a source that is down gets a few probes, and everything once it is back`() {
         let reads = (1...1000).map { Read(.item(ItemID($0)!), patience: .seconds(30)) }
         let (requests, outcomes) = run(reads) { request, now in
-            now < at(20) ? .failure(.unreachable("down")) : ok("{\"id\": \(request.url.dropFirst(23).dropLast(5))}")
+            now < instant(20)
+                ? .failure(.unreachable("down")) : ok("{\"id\": \(request.url.dropFirst(23).dropLast(5))}")
         }
-        #expect(requests.count { $0 < at(20) } < 25)
+        #expect(requests.count { $0 < instant(20) } < 25)
         #expect(outcomes.count { (try? $0.result.get()) != nil } == 1000)
     }
 
@@ -92,6 +93,25 @@ struct RequestPoolTests {
             return broken.contains(id) ? .success(HTTPResponse(status: 500)) : ok("{\"id\": \(id)}")
         }
         #expect(outcomes.count { (try? $0.result.get()) != nil } == 400 - broken.count)
+    }
+
+    @Test(arguments: [20.0, 100, 1000], [429, 403])
+    func `a site with a rate limit is read whole, near that rate, and has to refuse few`(limit: Double, status: Int) {
+        let count = Int(limit) * 30
+        var (tokens, filledAt, refused) = (limit, start, 0)
+        let (requests, outcomes) = run((1...count).map { Read(.item(ItemID($0)!), patience: .seconds(30)) }) {
+            request, now in
+            tokens = min(limit, tokens + (now - filledAt).inSeconds * limit)
+            filledAt = now
+            guard tokens >= 1 else {
+                refused += 1
+                return .success(HTTPResponse(status: status))
+            }
+            tokens -= 1
+            return ok("{\"id\": \(request.url.dropFirst(23).dropLast(5))}")
+        }
+        #expect(outcomes.count { (try? $0.result.get()) != nil } == count)
+        #expect(refused < count / 8 && requests.last! < instant(50))
     }
 
     @Test func `a picture in another format is not asked for twice`() {
@@ -122,19 +142,23 @@ struct RequestPoolTests {
     func `every read ends exactly once, within each source's share of the slots`(seed: UInt64) {
         var random = SeededRandom(seed: seed)
         let concurrency = random.pick([1, 4, 100])
-        var (pool, now, flying, ended): (RequestPool, Moment, [(ticket: Int, isComic: Bool)], [Int]) = (
-            pool(concurrency: concurrency), t0, [], []
+        var (pool, now, flying, ended): (RequestPool, Instant, [(ticket: Int, isComic: Bool)], [TaskID]) = (
+            pool(concurrency: concurrency), start, [], []
         )
-        for owner in 0..<200 {
-            var read = Read(
-                random.chance(0.5) ? .item(1) : .comic(1), priority: random.number(in: 0...3), patience: .seconds(2))
+        var lastOwner = TaskID()
+        let owners = (0..<200).map { _ in lastOwner.next() }
+        for owner in owners {
+            let priority = Priority(.crawl, size: random.number(in: 0...3))
+            var read = Read(random.chance(0.5) ? .item(1) : .comic(1), priority: priority, patience: .seconds(2))
             read.owner = owner
             pool.add(read, at: now)
         }
-        while !flying.isEmpty || pool.hasWork(at: now) || pool.nextWake != .distantFuture {
+        while !flying.isEmpty || pool.hasWork(at: now) || pool.nextWake(after: now) != .distantFuture {
             now = now + .milliseconds(20)
             ended += pool.advance(to: now).map(\.owner)
-            while let (ticket, request) = pool.next(at: now) { flying.append((ticket, request.url.contains("xkcd"))) }
+            while let (ticket, request) = pool.next(at: now, stamp: .distantPast) {
+                flying.append((ticket, request.url.contains("xkcd")))
+            }
             #expect(flying.count <= concurrency && flying.count(where: \.isComic) <= min(15, max(1, concurrency / 4)))
             guard !flying.isEmpty else { continue }
             let result = random.pick([
@@ -145,6 +169,6 @@ struct RequestPoolTests {
                     .outcome?.owner
             ].compactMap { $0 }
         }
-        #expect(ended.sorted() == Array(0..<200))
+        #expect(ended.sorted() == owners)
     }
 }

@@ -15,6 +15,17 @@ groups:
         for: 2m
         labels: { severity: critical }
         annotations: { summary: "A {{ $labels.worker }} cannot work. Its log has the cause." }
+      # These two fire for what `threadmill status --check` fails on.
+      - alert: ThreadmillStalled
+        expr: threadmill_problems{severity="stalled"} > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations: { summary: "Output has stopped, or is not current. `threadmill status` says why." }
+      - alert: ThreadmillDegraded
+        expr: threadmill_problems{severity="degraded"} > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "Output goes on, but `threadmill status` has a problem." }
       - alert: ThreadmillSourceStale
         expr: >-
           time() - threadmill_source_last_answered_timestamp_seconds
@@ -29,7 +40,7 @@ groups:
         annotations: { summary: "The {{ $labels.worker }} is {{ $value }} records behind." }
       - alert: ThreadmillRequestsFailing
         expr: >-
-          sum by (source) (rate(threadmill_requests_total{outcome=~"unreachable|unwell"}[5m]))
+          sum by (source) (rate(threadmill_requests_total{outcome=~"unreachable|unwell|absent"}[5m]))
           / sum by (source) (rate(threadmill_requests_total[5m])) > 0.2
         for: 10m
         labels: { severity: warning }

@@ -1,6 +1,7 @@
 enum Command: String, CaseIterable, Sendable {
     case run, produce, fetch, materialize, broker, serve, status, health
     case deadLetters = "dead-letters"
+    case demoSite = "demo-site"
 
     var summary: String {
         switch self {
@@ -10,7 +11,8 @@ enum Command: String, CaseIterable, Sendable {
         case .materialize: "Write the files and the public topics."
         case .broker: "Run the embedded broker alone, and print its address."
         case .serve: "Serve the reader: a web page and a JSON API over the output folder."
-        case .status: "Show each source's age, incomplete threads, lag and dead letters."
+        case .status: "Show what is wrong, each source's age, incomplete threads, lag and dead letters."
+        case .demoSite: "Serve the made-up site at --listen, for workers that are given --demo-site."
         case .health: "Ask the process at --listen whether it is well. For health checks."
         case .deadLetters: "Show what was given up on, or queue it again."
         }

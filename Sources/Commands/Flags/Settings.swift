@@ -19,6 +19,9 @@ enum Settings {
         "demo", .toggle, for: [.run],
         "Read a built-in, made-up upstream. The folder becomes out-demo, and the prefix threadmill-demo.")
 
+    static let demoSite = Setting(
+        "demo-site", servers, for: usingKafka, "As --demo, but read the made-up site from a `threadmill demo-site`.")
+
     static let lists = Setting(
         "lists", listNames, default: "top", for: producing,
         "Hacker News lists: any of top,new,best,ask,show,job, or none.")
@@ -78,7 +81,7 @@ enum Settings {
         "ca-file", .text("FILE"), shown: "the system's", for: requesting, "Certificates to trust for upstream.")
 
     static let listen = Setting(
-        "listen", .address, shown: "off; serve: 127.0.0.1:8080", for: makingTopics + [.serve, .health],
+        "listen", .address, shown: "off; serve: 127.0.0.1:8080", for: makingTopics + [.serve, .health, .demoSite],
         "Where to answer /healthz, /readyz and /metrics. Under serve, the reader too. Under health, whom to ask.")
     static let serve = Setting("serve", .address, shown: "off", for: [.run], "Also start the reader, at this address.")
     static let readOnly = Setting("read-only", .toggle, for: serving, "The reader refuses every write.")
@@ -87,6 +90,7 @@ enum Settings {
         "allow-host", .text("NAME"), repeatable: true, for: serving, "The reader answers under this name too.")
     static let ready = Setting("ready", .toggle, for: [.health], "Ask /readyz in place of /healthz.")
 
+    static let check = Setting("check", .toggle, for: [.status], "Exit with 1 if there is any problem.")
     static let json = Setting("json", .toggle, for: [.status, .deadLetters], "Print JSON.")
     static let logFormat = Setting<Log.Format>(
         "log-format", .oneOf("FORMAT"), default: "text", for: Command.allCases, "text or json.")
@@ -94,12 +98,13 @@ enum Settings {
         "log-level", .oneOf("LEVEL"), default: "info", for: Command.allCases, "debug, info, warning or error.")
 
     static let flags: [Flag] = [
-        once.flag, demo.flag, lists.flag, top.flag, story.flag, comics.flag, search.flag, feeds.flag, out.flag,
+        once.flag, demo.flag, demoSite.flag, lists.flag, top.flag, story.flag, comics.flag, search.flag, feeds.flag,
+        out.flag,
         state.flag,
         retain.flag, brokers.flag, topicPrefix.flag, partitions.flag, replicationFactor.flag, concurrency.flag,
         pollInterval.flag, sweepInterval.flag, requestTimeout.flag, retryFor.flag, cacheItems.flag, hackerNewsURL.flag,
         xkcdURL.flag, algoliaURL.flag, caFile.flag, listen.flag, serve.flag, readOnly.flag, token.flag, allowHost.flag,
-        ready.flag, json.flag, logFormat.flag, logLevel.flag,
+        ready.flag, check.flag, json.flag, logFormat.flag, logLevel.flag,
     ]
 
     private static let listNames = Syntax<[Slug]>(

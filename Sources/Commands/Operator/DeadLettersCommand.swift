@@ -18,7 +18,7 @@ struct DeadLettersCommand {
     func run() throws -> ExitStatus {
         do {
             let link = try configuration.broker.connect(as: reporter, makingTopics: false)
-            let consumer = try link.consumer(in: .replay, isHurried: true)
+            let consumer = try link.consumer(in: .replay, mode: .singlePass)
             let sources = link.topics.all(.deadLetters)
             let starts = try consumer.committed(sources, timeout: Broker.timeout)
             var (count, ends): (Int, [TopicPartition: Offset]) = (0, [:])

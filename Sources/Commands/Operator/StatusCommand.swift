@@ -1,6 +1,7 @@
 import BrokerLink
 import JSON
 import Kafka
+import Materializer
 import Messages
 import OutputFolder
 import Service
@@ -9,6 +10,8 @@ import ThreadmillDocuments
 
 /// `threadmill status`: what `status.json` says, and with `--brokers` what Kafka says.
 struct StatusCommand {
+    private static let maxFileAge = PipelineStatus.interval * 4
+
     private let configuration: Configuration
     private let reporter: Reporter
 
@@ -36,21 +39,37 @@ struct StatusCommand {
             return source.setting(
                 "age_seconds", to: JSONValue(answered.map { max(0, Moment.now.unixSeconds - $0.unixSeconds) }))
         }
+        let problems = Self.problems(in: file, at: .now) + [brokerProblem?.cause].compactMap { $0 }
         let status = JSONValue.fields([
-            "schema": JSONValue(Envelope.schema), "sources": .array(sources),
-            "followed_threads": file["followed_threads"],
+            "schema": JSONValue(Envelope.schema), "problems": .array(problems.map(JSONValue.string)),
+            "sources": .array(sources), "followed_threads": file["followed_threads"],
+            "pending_threads": file["pending_threads"],
             "incomplete_threads": file["incomplete_threads"], "incomplete_ids": file["incomplete_ids"],
             "lag": lags.map(JSONValue.object) ?? .null, "dead_letters": JSONValue(deadLetters),
         ])
         show(configuration.printsJSON ? status.jsonText : Self.describe(status))
         if let brokerProblem { throw brokerProblem }
-        return .done
+        return configuration.failsOnProblems && !problems.isEmpty ? .failed : .done
+    }
+
+    /// What the file says, unless it is too old to be believed.
+    static func problems(in file: JSONValue, at now: Moment) -> [String] {
+        guard let written = file["updated_at"].string.flatMap(Timestamp.init) else {
+            return ["There is no status.json in the folder that --out names, so the pipeline's health is unknown."]
+        }
+        let said = file["problems"].elements?.compactMap(\.string) ?? []
+        let age = Duration.seconds(now.unixSeconds - written.unixSeconds)
+        if age > maxFileAge { return ["No materializer has written status.json for \(age.spoken)."] + said }
+        if .zero - age > maxFileAge {
+            return ["status.json is dated \((.zero - age).spoken) ahead of this clock."] + said
+        }
+        return said
     }
 
     private func askBroker() throws -> ([JSONValue.Member], Int) {
         let link = try configuration.broker.connect(as: reporter, makingTopics: false)
         func lag(of group: Topics.Group, in topics: [Topic]) throws -> Int {
-            let (consumer, sources) = (try link.consumer(in: group, isHurried: true), link.topics.all(topics))
+            let (consumer, sources) = (try link.consumer(in: group, mode: .singlePass), link.topics.all(topics))
             let committed = try consumer.committed(sources, timeout: Broker.timeout)
             return try sources.reduce(0) { total, source in
                 let extent = try consumer.extent(of: source, timeout: Broker.timeout)
@@ -77,7 +96,8 @@ struct StatusCommand {
             rows.append(
                 (
                     "threads",
-                    "\(followed.grouped) followed, \(incomplete.grouped) incomplete"
+                    "\(followed.grouped) followed, \((status["pending_threads"].int ?? 0).grouped) not read yet, "
+                        + "\(incomplete.grouped) incomplete"
                         + (incomplete > 0 ? " (\(examples))" : "")
                 ))
         } else {
@@ -88,6 +108,8 @@ struct StatusCommand {
             status["dead_letters"].int.map { ("dead letters", $0.grouped) } ?? (
                 "lag, dead letters", "unknown without --brokers that have these topics"
             ))
+        let problems = status["problems"].elements?.compactMap(\.string) ?? []
+        rows += problems.isEmpty ? [("problems", "none")] : problems.map { ("problem", $0) }
         let width = (rows.map(\.0.count).max() ?? 0) + 2
         return rows.map { ($0.filled(toWidth: width) + $1).printable }.joined(separator: "\n")
     }

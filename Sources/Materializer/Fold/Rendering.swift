@@ -16,10 +16,18 @@ extension StoryThread {
             text: clean.text, html: clean.html, links: clean.links,
             options: walk.options.map { PollOption(id: $0.id.rawValue, text: $0.cleanText.text, score: $0.score) },
             followed: thread.following.isFollowed,
-            missing: walk.missing.filter { thread.failures[$0] != ThreadRead.stillTrying }.map {
-                MissingItem(id: $0.rawValue, reason: thread.failures[$0] ?? "it has not been read")
-            },
-            comments: Self.comments(walk.comments))
+            missing: Self.missing(from: walk, of: thread), comments: Self.comments(walk.comments))
+    }
+
+    /// An item that failed keeps its last good copy, and will be read again. Once the thread is given up, nothing will
+    /// mend such an item, so that is listed too.
+    private static func missing(from walk: ThreadWalk, of thread: StoredThread) -> [MissingItem] {
+        let isFollowed = thread.following.isFollowed
+        let unread = walk.missing.filter { !isFollowed || thread.failures[$0] != .retrying }.map {
+            MissingItem(id: $0.rawValue, reason: thread.failures[$0]?.reason ?? "it has not been read")
+        }
+        guard thread.isGivenUp else { return unread }
+        return unread + thread.doubts.unrefreshed.sorted(by: <).map { MissingItem(id: $0.rawValue, reason: $1) }
     }
 
     /// Going backward, a comment has a live descendant exactly if the last one kept is deeper than it is.

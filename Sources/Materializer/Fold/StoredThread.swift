@@ -1,83 +1,174 @@
 import Messages
 import Support
 
-/// All that is known of one thread. Snapshots fold into it in any order, any number of times, to the same result.
+/// All that is known of one thread. Reads may be merged into it late, out of order, and any number of times.
 struct StoredThread: Equatable, Sendable {
-    /// An item that the root does not lead to is kept this long, since the read that links it may be on its way.
+    /// An item that the root does not lead to is kept until a whole read that began this long after its own.
     static let graceForUnlinked = Duration.hours(1)
+    /// A reply may be a few seconds old. What it takes away is believed only if a read this much later agrees.
+    static let confirmationTime = Duration.seconds(10)
+    /// After so many last reads that failed, the thread is let go as incomplete.
+    static let maxLastReads = 7
 
     let root: ItemID
     private(set) var items: [ItemID: Item] = [:]
     /// Why each listed item that has never been read could not be.
-    private(set) var failures: [ItemID: String] = [:]
+    private(set) var failures: [ItemID: ItemGap] = [:]
     private(set) var following = Following(true, at: .distantPast)
+    /// By the retention clock.
     private(set) var unfollowedAt: Moment?
     /// Until a whole read has arrived, an item's absence does not mean that it is missing.
     private(set) var hasWholeRead = false
     /// Dropped by `--retain`. Only being followed anew brings it back, not a late snapshot.
     private(set) var isExpired = false
+    private(set) var doubts = ThreadDoubts()
 
     init(root: ItemID) { self.root = root }
 
-    /// Item by item the later stamp wins, so a fetcher that was frozen cannot undo a newer read. A failure removes nothing.
-    /// - Returns: Whether anything but stamps changed.
-    @discardableResult mutating func merge(_ read: ThreadRead, at now: Moment) -> Bool {
-        // A stamp from the future would win over every honest one until that time.
-        let wasFollowed = following.isFollowed
-        following = following.clamped(to: now).merged(with: read.following.clamped(to: now))
-        isExpired = isExpired && !following.isFollowed
-        guard !isExpired else { return false }
-        unfollowedAt = following.isFollowed ? nil : unfollowedAt ?? now
-        var hasChanged = wasFollowed != following.isFollowed
+    /// Every try at a last read has failed, so nothing will mend it.
+    var isGivenUp: Bool { doubts.failedLastReads >= Self.maxLastReads }
 
-        if items.isEmpty { items.reserveCapacity(read.items.count) }
-        for var item in read.items {
-            item.readAt = min(item.readAt, now)
-            guard var held = items.updateValue(item, forKey: item.id) else {
-                hasChanged = true
-                continue
-            }
-            guard held.readAt <= item.readAt || held.readAt > now else {
-                items[item.id] = held
-                continue
-            }
-            held.readAt = item.readAt
-            if held != item || !held.hasSameWords(as: item) { hasChanged = true }
-        }
+    /// Whether it must be read whole again, whatever the notices and the sweep do.
+    var needsReread: Bool {
+        guard !isExpired else { return false }
+        let isUnfinished =
+            (1..<Self.maxLastReads).contains(doubts.failedLastReads)
+            || (following.isFollowed && !doubts.unrefreshed.isEmpty)
+        return isUnfinished || !doubts.suspects.isEmpty || doubts.distrustedUntil != nil
+    }
+
+    /// Item by item the later stamp wins, so a fetcher that was frozen cannot undo a newer read. A failure removes nothing.
+    /// - Parameters:
+    ///   - read: What a fetcher found.
+    ///   - asOf: Of its snapshot.
+    ///   - now: By the retention clock.
+    /// - Returns: Whether anything but stamps changed.
+    @discardableResult mutating func merge(_ read: ThreadRead, asOf: Stamp, at now: Moment) -> Bool {
+        let before = (following.isFollowed, needsReread, isGivenUp, doubts.unrefreshed)
+        mergeFollowing(from: read, at: now)
+        guard !isExpired else { return false }
+        if read.isWhole, asOf >= doubts.wholeReadAsOf { doubts.beginWholeRead(read, asOf: asOf, held: items) }
+
+        // No sweep will come to make up for a refresh that failed after the last read.
+        if !following.isFollowed, !read.isWhole, !read.failures.isEmpty { doubts.distrust(until: asOf) }
+
+        var hasChanged = mergeItems(of: read)
         // The first reason stands, so that a cause that wavers does not rewrite the document.
-        for (id, reason) in read.failures where items[id] == nil && failures[id] != reason {
-            if let first = failures[id], first != ThreadRead.stillTrying { continue }
-            (failures[id], hasChanged) = (reason, true)
+        for (id, gap) in read.failures where items[id] == nil && failures[id] != gap && failures[id]?.reason == nil {
+            failures[id] = gap
+            hasChanged = true
         }
-        if read.isWhole, !hasWholeRead, read.failures[root] == nil { (hasWholeRead, hasChanged) = (true, true) }
-        return hasChanged
+        if read.isWhole, !hasWholeRead, read.failures[root] == nil {
+            hasWholeRead = true
+            hasChanged = true
+        }
+        return hasChanged || before != (following.isFollowed, needsReread, isGivenUp, doubts.unrefreshed)
     }
 
     /// Forgets what the walk did not reach.
-    mutating func prune(to walk: ThreadWalk, at now: Moment) {
+    mutating func prune(to walk: ThreadWalk) {
         if !failures.isEmpty { failures = failures.filter { items[$0.key] == nil && walk.reached.contains($0.key) } }
+        doubts.keep(only: walk.reached)
         guard items.count > walk.reached.count - walk.missing.count else { return }
-        items = items.filter { walk.reached.contains($0.key) || now - $0.value.readAt < Self.graceForUnlinked }
+        let oldest = doubts.wholeReadAsOf - Self.graceForUnlinked
+        items = items.filter { walk.reached.contains($0.key) || $0.value.readAt > oldest }
     }
 
-    mutating func expire() { (items, failures, unfollowedAt, hasWholeRead, isExpired) = ([:], [:], nil, false, true) }
-}
+    /// For a store that is behind its files: nothing is trusted until a whole read that begins after this stamp.
+    mutating func distrust(until stamp: Stamp) { doubts.distrust(until: stamp) }
 
-extension Following {
-    fileprivate func clamped(to now: Moment) -> Following { Following(isFollowed, at: min(decidedAt, now)) }
+    mutating func expire() {
+        let last = following
+        self = StoredThread(root: root)
+        following = last
+        isExpired = true
+    }
+
+    /// A thread stops being followed only with a last read that succeeded, or when the tries for one have run out.
+    private mutating func mergeFollowing(from read: ThreadRead, at now: Moment) {
+        let decision = read.following
+        guard decision.decidedAt >= following.decidedAt, decision.isFollowed || read.isWhole else { return }
+        if decision.isFollowed || read.failures.isEmpty {
+            doubts.failedLastReads = 0
+        } else if decision.decidedAt > following.decidedAt {
+            doubts.failedLastReads += 1
+        }
+        let isStillTrying = following.isFollowed && !read.failures.isEmpty && !isGivenUp
+        following = Following(decision.isFollowed || isStillTrying, at: decision.decidedAt)
+        isExpired = isExpired && !following.isFollowed
+        unfollowedAt = following.isFollowed || isExpired ? nil : unfollowedAt ?? now
+    }
+
+    private mutating func mergeItems(of read: ThreadRead) -> Bool {
+        var hasChanged = false
+        var replaced: [Item] = []
+        if items.isEmpty { items.reserveCapacity(read.items.count) }
+        for item in read.items {
+            guard let held = items.updateValue(item, forKey: item.id) else {
+                hasChanged = true
+                continue
+            }
+            let isSame = held.hasSameContent(as: item)
+            if held.readAt > item.readAt {
+                items[item.id] = held
+                // A fetcher that has just taken over may have read later than its stamps say.
+                if !isSame, read.isCold { doubts.distrust(until: held.readAt) }
+            } else if item.undoesWhatIsFinal(in: held), item.readAt - held.readAt < Self.confirmationTime {
+                items[item.id] = held
+                doubts.distrust(until: item.readAt)
+            } else {
+                if !doubts.suspects.isEmpty { for kid in item.kids { doubts.suspects[kid] = nil } }
+                if !isSame { replaced.append(held) }
+            }
+        }
+        for held in replaced {
+            keepUnconfirmedKids(of: held)
+            if items[held.id]?.hasSameContent(as: held) != true { hasChanged = true }
+        }
+        return dropMovedSuspects() || hasChanged
+    }
+
+    /// Puts back the kids that a parent's new copy lacks, unless they have moved or an earlier copy lacked them too.
+    private mutating func keepUnconfirmedKids(of old: Item) {
+        guard var new = items[old.id], new.kids != old.kids else { return }
+        let listed = Set(new.kids)
+        for (index, id) in old.kids.enumerated() where !listed.contains(id) {
+            guard let kid = items[id], kid.parent ?? old.id == old.id, !new.kids.contains(id) else { continue }
+            let suspect = doubts.suspects[id] ?? ThreadDoubts.Suspect(parent: old.id, since: new.readAt)
+            let isConfirmed = new.readAt - suspect.since >= Self.confirmationTime
+            doubts.suspects[id] = isConfirmed ? nil : suspect
+            if !isConfirmed { new.kids.insert(id, at: min(index, new.kids.count)) }
+        }
+        items[old.id] = new
+    }
+
+    private mutating func dropMovedSuspects() -> Bool {
+        let moved = doubts.suspects.filter { id, suspect in items[id]?.parent ?? suspect.parent != suspect.parent }
+        for (id, suspect) in moved {
+            items[suspect.parent]?.kids.removeAll { $0 == id }
+            doubts.suspects[id] = nil
+        }
+        return !moved.isEmpty
+    }
 }
 
 extension StoredThread: WireMessage {
     static let family = Wire.Family.storedThread
 
     init(from wire: inout WireReader) throws(WireError) {
-        (root, following, unfollowedAt) = try (wire.read(), wire.read(), wire.read())
-        (hasWholeRead, isExpired, failures) = try (wire.read(), wire.read(), wire.read())
+        root = try wire.read()
+        following = try wire.read()
+        unfollowedAt = try wire.read()
+        hasWholeRead = try wire.read()
+        isExpired = try wire.read()
+        failures = try wire.read()
         let stored: [Item] = try wire.read()
         items = Dictionary(stored.lazy.map { ($0.id, $0) }) { $1 }
+        doubts = try wire.read(tag: .rereadState) ?? ThreadDoubts()
     }
 
     func write(to wire: inout WireWriter) {
         wire.write(root, following, unfollowedAt, hasWholeRead, isExpired, failures, Array(items.values))
+        wire.write(doubts, tag: .rereadState)
     }
 }

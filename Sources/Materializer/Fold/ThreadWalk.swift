@@ -51,6 +51,16 @@ extension Item {
 
     var isLive: Bool { state == .live }
 
+    /// Whether only their stamps differ.
+    func hasSameContent(as other: Item) -> Bool {
+        var restamped = self
+        restamped.readAt = other.readAt
+        return restamped == other && hasSameWords(as: other)
+    }
+
+    /// A deletion, and the end of a delay, are all but never undone. A copy that undoes one is most likely old.
+    func undoesWhatIsFinal(in held: Item) -> Bool { (held.isDeleted && !isDeleted) || (isDelayed && !held.isDelayed) }
+
     /// `==` takes a composed and a decomposed accent for the same. Their lengths tell them apart.
     func hasSameWords(as other: Item) -> Bool {
         func isSame(_ a: String?, _ b: String?) -> Bool { a == b && a?.utf8.count == b?.utf8.count }

@@ -10,6 +10,8 @@ struct Edition: Equatable {
     let updatedAt: Timestamp
     /// Of its content. Nil once the document is gone.
     let digest: Digest?
+    /// Of its file. Nil if it is gone, or if the first release wrote it.
+    var size: Int?
 }
 
 /// A file, and perhaps a record and events, that the world has yet to be brought in line with.
@@ -22,22 +24,35 @@ struct Posting {
 
 extension Store {
     func edition(of key: DocumentKey) throws -> Edition? {
-        try database.first("SELECT revision, updated_at, digest FROM documents WHERE path = ?", key.path) { row in
+        try database.first("SELECT revision, updated_at, digest, size FROM documents WHERE path = ?", key.path) { row in
             Edition(
                 revision: row.int(0), updatedAt: Timestamp(unixSeconds: row.int(1)),
-                digest: row.optionalText(2).flatMap(Digest.init(hexadecimal:)))
+                digest: row.optionalText(2).flatMap(Digest.init(hexadecimal:)), size: row.optionalInt(3))
         }
     }
 
     func save(_ edition: Edition, of key: DocumentKey) throws {
         try database.run(
-            "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?)", key.path, edition.revision,
+            "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?)", key.path, edition.revision,
             edition.updatedAt.unixSeconds,
-            edition.digest?.description)
+            edition.digest?.description, edition.size)
+        // Raised in large steps, since each step must reach the broker before the revision does.
+        let ceiling = try number(.revisionCeiling) ?? 0
+        if edition.revision > ceiling {
+            try set(.revisionCeiling, to: edition.revision + 1000)
+        } else if edition.digest == nil {
+            // No file is left to show that a backup is older than this, so the broker's ceiling must.
+            try set(.revisionCeiling, to: ceiling + 1)
+        }
     }
 
     /// Urgent postings are all delivered before the next batch is applied, so a path never has two sets of changes.
     func post(_ path: String, changes: ChangeSet? = nil) throws {
+        if changes != nil {
+            let sql = "SELECT 1 FROM outbox WHERE path = ? AND changes IS NOT NULL"
+            let hasEvents = try database.first(sql, path) { _ in true } ?? false
+            precondition(!hasEvents, "An outbox entry never overwrites events")
+        }
         try database.run(
             """
             INSERT INTO outbox VALUES (?, 1, 1, ?)
@@ -86,13 +101,19 @@ extension Store {
         }
     }
 
-    /// The files that should exist, in order, from after `path`.
-    func filePaths(after path: String, limit: Int) throws -> [String] {
+    /// The files that should exist, in order, from after `path`. A picture has no revision.
+    func files(after path: String, limit: Int) throws -> [(path: String, size: Int?, revision: Int?)] {
         try database.rows(
             """
-            SELECT path FROM documents WHERE path > ?1 AND digest IS NOT NULL
-            UNION ALL SELECT path FROM pictures WHERE path > ?1 ORDER BY path LIMIT ?2
+            SELECT path, size, revision FROM documents WHERE path > ?1 AND digest IS NOT NULL
+            UNION ALL SELECT path, length(bytes), NULL FROM pictures WHERE path > ?1 ORDER BY path LIMIT ?2
             """, path, limit
-        ) { $0.text(0) }
+        ) { ($0.text(0), $0.optionalInt(1), $0.optionalInt(2)) }
+    }
+
+    /// The documents in this folder that are not gone.
+    func documents(in folder: String) throws -> [DocumentKey] {
+        let sql = "SELECT path FROM documents WHERE path > ? AND path < ? AND digest IS NOT NULL"
+        return try database.rows(sql, folder + "/", folder + "0") { DocumentKey(path: $0.text(0)) }.compactMap { $0 }
     }
 }

@@ -1,4 +1,5 @@
 import Messages
+import OutputFolder
 import SQLite
 import Support
 import ThreadmillDocuments
@@ -49,6 +50,12 @@ extension Store {
         try database.rows("SELECT record FROM controls ORDER BY key") { try Control(decoding: $0.bytes(0)) }
     }
 
+    func listings() throws -> [Control.Fact] {
+        try database.rows("SELECT record FROM controls WHERE key GLOB 'list:*' ORDER BY key") {
+            try Control(decoding: $0.bytes(0)).fact
+        }
+    }
+
     /// The stored record that has the same key as this fact.
     func control(like fact: Control.Fact) throws -> Control? {
         try database.first("SELECT record FROM controls WHERE key = ?", Control(fact, stamp: .distantPast).key) {
@@ -58,6 +65,35 @@ extension Store {
 
     func save(_ control: Control) throws {
         try database.run("INSERT OR REPLACE INTO controls VALUES (?, ?)", control.key, control.encoded)
+    }
+
+    // MARK: Sources that are no longer configured
+
+    /// Nil if the source is configured. `fields` is nil unless its document is frozen.
+    func retirement(of key: DocumentKey) throws -> (since: Moment, fields: [UInt8]?)? {
+        try database.first("SELECT since, fields FROM retired WHERE path = ?", key.path) {
+            (Moment(microseconds: $0.int(0)), $0.isNull(1) ? nil : $0.bytes(1))
+        }
+    }
+
+    func retire(_ key: DocumentKey, at time: Moment, frozen fields: [UInt8]?) throws {
+        try database.run("INSERT INTO retired VALUES (?, ?, ?)", key.path, time.microseconds, fields)
+    }
+
+    func reinstate(_ key: DocumentKey) throws { try database.run("DELETE FROM retired WHERE path = ?", key.path) }
+
+    func sources(retiredBefore time: Moment) throws -> [DocumentKey] {
+        try database.rows("SELECT path FROM retired WHERE since <= ?", time.microseconds) {
+            DocumentKey(path: $0.text(0))
+        }.compactMap { $0 }
+    }
+
+    func forgetControl(like fact: Control.Fact) throws {
+        try database.run("DELETE FROM controls WHERE key = ?", Control(fact, stamp: .distantPast).key)
+    }
+
+    func forgetSnapshot(of subject: Subject) throws {
+        try database.run("DELETE FROM snapshots WHERE subject = ?", subject.description)
     }
 
     // MARK: Pictures

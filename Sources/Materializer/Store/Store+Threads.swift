@@ -23,11 +23,28 @@ extension Store {
     func saveSummary(of thread: StoredThread, document: StoryThread?) throws {
         let hasFailed = thread.isExpired || thread.failures[thread.root] != nil
         try database.run(
-            "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", thread.root.rawValue,
+            "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", thread.root.rawValue,
             thread.following.isFollowed, thread.unfollowedAt?.microseconds, document.map { !$0.complete } ?? hasFailed,
             (document?.state ?? (hasFailed ? .missing : .pending)).rawValue, document?.type, document?.title,
             document?.url,
-            document?.by, document?.score, document?.time?.unixSeconds, document?.commentCount)
+            document?.by, document?.score, document?.time?.unixSeconds, document?.commentCount, thread.needsReread)
+    }
+
+    /// Keeps what the summary says of a thread whose document stays as it is.
+    func saveDoubts(of thread: StoredThread) throws {
+        try save(thread)
+        try database.run("UPDATE threads SET needs_reread = ? WHERE id = ?", thread.needsReread, thread.root.rawValue)
+    }
+
+    func doubtedThreads() throws -> [ItemID] { try ids("SELECT id FROM threads WHERE needs_reread") }
+
+    /// Those that have neither been read nor failed.
+    func pendingThreads(among roots: [ItemID]) throws -> [ItemID] {
+        try ids(
+            """
+            SELECT value FROM json_each(?) LEFT JOIN threads ON threads.id = value
+            WHERE coalesce(state, 'pending') = 'pending'
+            """, "\(roots)")
     }
 
     func summary(of root: ItemID, rank: Int) throws -> StoryList.Story {
@@ -57,8 +74,13 @@ extension Store {
         try ids("SELECT id FROM threads WHERE is_followed AND is_incomplete = 1")
     }
 
+    /// Leaves out those whose events have yet to be delivered.
     func threads(unfollowedBefore time: Moment, limit: Int) throws -> [ItemID] {
-        try ids("SELECT id FROM threads WHERE unfollowed_at <= ? LIMIT ?", time.microseconds, limit)
+        try ids(
+            """
+            SELECT id FROM threads WHERE unfollowed_at <= ?
+            AND NOT EXISTS (SELECT 1 FROM outbox WHERE path = 'hn/threads/' || id || '.json' AND changes NOT NULL) LIMIT ?
+            """, time.microseconds, limit)
     }
 
     /// Drops the last traces of threads that expired long ago. Their revisions live on as a floor under all new ones.
@@ -68,14 +90,14 @@ extension Store {
             guard case .thread(let id) = DocumentKey(path: path), let root = ItemID(id),
                 try thread(root)?.isExpired != false
             else { continue }
-            try setNumber(max(revision, revisionFloor()), named: "revision_floor")
+            try set(.revisionFloor, to: max(revision, revisionFloor()))
             try database.run("DELETE FROM documents WHERE path = ?", path)
             try database.run("DELETE FROM threads WHERE id = ?", id)
             try database.run("DELETE FROM thread_items WHERE id = ?", id)
         }
     }
 
-    func revisionFloor() throws -> Int { try number(named: "revision_floor") ?? 0 }
+    func revisionFloor() throws -> Int { try number(.revisionFloor) ?? 0 }
 
     private func ids(_ sql: String, _ arguments: any Bindable...) throws -> [ItemID] {
         try database.rows(sql, arguments: arguments) { ItemID($0.int(0)) }.compactMap { $0 }

@@ -37,7 +37,16 @@ package final class Store {
             CREATE TABLE outbox (
                 path TEXT PRIMARY KEY, is_urgent INTEGER NOT NULL, publishes INTEGER NOT NULL, changes BLOB);
             CREATE INDEX urgent_outbox ON outbox (is_urgent);
+            """,
             """
+            -- A file of another size is written again. Null, so that each older file gets its final newline.
+            ALTER TABLE documents ADD COLUMN size INTEGER;
+            ALTER TABLE threads ADD COLUMN needs_reread INTEGER NOT NULL DEFAULT 0;
+            CREATE INDEX doubted_threads ON threads (id) WHERE needs_reread;
+            -- Lists, searches and feeds that are no longer configured. A list keeps the fields that it had then.
+            CREATE TABLE retired (path TEXT PRIMARY KEY, since INTEGER NOT NULL, fields BLOB);
+            INSERT INTO meta SELECT 'revision_ceiling', coalesce(max(revision), 0) + 1000 FROM documents;
+            """,
         ])
 
     /// Checking every page of a larger store would hold up each start. Damage is still refused when it is met.
@@ -66,7 +75,7 @@ package final class Store {
         let fresh = String(Digest(of: String(seed)).description.prefix(8))
         try database.run("INSERT OR IGNORE INTO meta VALUES ('generation', ?), ('is_demo', ?)", fresh, isDemo)
         generation = try database.first("SELECT value FROM meta WHERE name = 'generation'") { $0.text(0) } ?? fresh
-        guard try number(named: "is_demo") == (isDemo ? 1 : 0) else {
+        guard try number(.isDemo) == (isDemo ? 1 : 0) else {
             let held = isDemo ? "real output, and --demo is made up" : "made-up demo output"
             throw Failure(.usage, cause: "The store holds \(held).", remedy: "Choose another --state.")
         }
@@ -91,7 +100,7 @@ package final class Store {
         case let error as DatabaseError where error.kind == .unavailable:
             return Failure(
                 .passing, cause: "Cannot write the store \(path): \(error).",
-                remedy: "Check that the folder is writable and that its disk has room.")
+                remedy: error.systemError?.remedy ?? "Check that the folder is writable and that its disk has room.")
         case let error as DatabaseError: return damaged(error)
         case Schema.Refusal.foreign: return damaged("it is some other program's database")
         case Schema.Refusal.newer(let version):
@@ -102,14 +111,38 @@ package final class Store {
         }
     }
 
-    func transaction<Value>(_ body: () throws -> Value) throws -> Value { try database.transaction(body) }
-
-    func number(named name: String) throws -> Int? {
-        try database.first("SELECT value FROM meta WHERE name = ?", name) { $0.int(0) }
+    /// Throws once the store's file has been deleted, since all that was written from then on would be lost.
+    package func checkStillThere(in folder: String) throws(Failure) {
+        guard database.isUnlinked else { return }
+        throw Failure(
+            .fatal, cause: "The store \(folder)/\(Self.fileName) was deleted or replaced while it was in use.",
+            remedy: "Start again. With no store, what is followed is read afresh.")
     }
 
-    func setNumber(_ value: Int, named name: String) throws {
-        try database.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, value)
+    func transaction<Value>(_ body: () throws -> Value) throws -> Value { try database.transaction(body) }
+
+    /// The single numbers that the store keeps.
+    enum Number: String {
+        case isDemo = "is_demo"
+        case mark
+        /// Every new document starts above this.
+        case revisionFloor = "revision_floor"
+        /// No revision is above this.
+        case revisionCeiling = "revision_ceiling"
+        /// The ceiling that the broker had when the store was found to be behind it.
+        case restoredFloor = "restored_floor"
+        case latestStamp = "latest_stamp"
+        case retentionClockOffset = "retention_clock_offset"
+        /// How many thread files were found that some other store had written.
+        case strayFiles = "stray_files"
+    }
+
+    func number(_ name: Number) throws -> Int? {
+        try database.first("SELECT value FROM meta WHERE name = ?", name.rawValue) { $0.int(0) }
+    }
+
+    func set(_ name: Number, to value: Int) throws {
+        try database.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", name.rawValue, value)
     }
 
     /// The next offset to read in each partition.

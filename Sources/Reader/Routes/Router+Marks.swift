@@ -12,6 +12,7 @@ extension Router {
 
     func mark(_ sort: Marks.Sort, _ request: Request) throws -> Response {
         let key = try key(in: request)
+        try marks.checkStillThere()
         switch request.method {
         case "PUT": try add(key, to: sort)
         case "DELETE": try marks.remove(key, from: sort)

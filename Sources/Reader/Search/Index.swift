@@ -43,6 +43,8 @@ final class Index {
             script: "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384")
     }
 
+    var isUnlinked: Bool { database.isUnlinked }
+
     // MARK: Writing
 
     func stamps() throws -> [DocumentKey: Files.Stamp] {

@@ -38,11 +38,14 @@ final class Indexer: Sendable {
         }
     }
 
-    /// Blocks until told to stop.
-    func run(until stop: StopSignal) {
+    /// Blocks until told to stop, or until `check` throws. That is called at least once a second.
+    func run(until stop: StopSignal, checking check: () throws(Failure) -> Void) throws(Failure) {
         let began = Moment.now
         while !stop.isRaised {
-            do { try follow(until: stop, announcingFrom: began) } catch {
+            try check()
+            do { try follow(until: stop, announcingFrom: began, checking: check) } catch let failure as Failure {
+                throw failure
+            } catch {
                 searcher.withLock { $0 = nil }
                 isBehind.store(true, ordering: .relaxed)
                 if (error as? DatabaseError)?.kind == .unavailable {
@@ -58,7 +61,9 @@ final class Indexer: Sendable {
         }
     }
 
-    private func follow(until stop: StopSignal, announcingFrom began: Moment) throws {
+    private func follow(
+        until stop: StopSignal, announcingFrom began: Moment, checking check: () throws(Failure) -> Void
+    ) throws {
         let index = try Index(path: path, checkingEveryPage: true)
         try searcher.withLock { $0 = try Index(path: path, checkingEveryPage: false) }
         let watcher = FolderWatcher(root: library.root, known: try index.stamps())
@@ -67,10 +72,12 @@ final class Indexer: Sendable {
         var queue: [DocumentKey] = []
         while !stop.isRaised {
             guard searcher.withLock({ $0 != nil }) else { throw DatabaseError(.damaged, "a search met damage") }
+            try check()
+            guard !index.isUnlinked else { throw DatabaseError(.damaged, "it was deleted") }
             let changes = watcher.changes()
             if !changes.isEmpty { queue = (changes.reversed() + queue.reversed()).withoutRepeats().reversed() }
             var done: [(key: DocumentKey, revision: Int?)] = []
-            let deadline = Moment.now + Self.maxBatchTime
+            let deadline = Instant.now + Self.maxBatchTime
             try index.transaction {
                 while .now < deadline, let key = queue.popLast() {
                     let document = load(key)

@@ -1,0 +1,32 @@
+import Driver
+import Kafka
+import Messages
+import Support
+
+/// The producer's place in the `control` topic, and the mark that it has read there.
+struct ControlLog: Sendable {
+    let partition: TopicPartition
+    private var position: Offset = 0
+    /// It has read all that was there when it began.
+    var isCaughtUp = false
+    var mark: Mark?
+
+    init(topics: Topics) { partition = TopicPartition(topics[.control], 0) }
+
+    /// Nil for a record that the producer cannot use. The materializer makes the dead letters of this topic.
+    mutating func decode(_ record: Received, _ dispatch: inout Dispatch) -> Control? {
+        guard record.source == partition else { return nil }
+        guard record.offset >= position else {
+            dispatch.add(.fail(Failure(.passing, cause: "The broker has lost its records.", remedy: "")))
+            return nil
+        }
+        do {
+            let control = try Control(decoding: record)
+            position = record.offset + 1
+            return control
+        } catch {
+            if case .newer = error { dispatch.add(.hold(record, error)) } else { position = record.offset + 1 }
+            return nil
+        }
+    }
+}

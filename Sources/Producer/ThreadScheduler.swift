@@ -1,0 +1,134 @@
+import Driver
+import Messages
+import Support
+import Upstream
+
+/// Decides which Hacker News threads are followed, and issues their jobs and notices.
+struct ThreadScheduler: Sendable {
+    /// How long a notice waits for the rest of its poll, so that one poll usually makes one notice.
+    static let noticeDelay = Duration.milliseconds(300)
+    /// A last read of which nothing is heard is issued again after this long.
+    static let lastReadTimeout = Duration.minutes(5)
+
+    /// The threads that should be followed.
+    struct Wanted {
+        /// Those that the user chose.
+        var own: [ItemID]
+        /// Those that other services asked for.
+        var requested: [ItemID]
+        /// False while a list is unknown, so that a thread's absence means nothing.
+        var isComplete: Bool
+    }
+
+    private let mode: RunMode
+    private let retryFor: Duration
+    private var watch: ChangeWatch
+    private var sweep: SweepSchedule
+    /// Followed only because another service asked.
+    private var requestedOnly = Set<ItemID>()
+    /// As the materializer last said.
+    var storedAsFollowed: [ItemID] = []
+    private var lastReads: [ItemID: Instant] = [:]
+    private var rereads: [ItemID: [ItemID]] = [:]
+    private var noticeDue: Instant?
+    private(set) var lastNotice: Stamp?
+
+    init(settings: ProducerSettings) {
+        mode = settings.mode
+        retryFor = settings.retryFor
+        watch = ChangeWatch(pollInterval: settings.pollInterval)
+        sweep = SweepSchedule(interval: settings.sweepInterval)
+    }
+
+    var nextDue: Instant { mode == .continuous ? min(noticeDue ?? .distantFuture, sweep.nextDue) : .distantFuture }
+    var needsReview: Bool { watch.hasGap }
+    var followedCount: Int { sweep.count }
+
+    /// For when jobs or snapshots may have been lost.
+    mutating func reissueEverything() {
+        watch.hasGap = true
+        lastReads = [:]
+    }
+
+    mutating func beginPoll(_ dispatch: inout Dispatch) { lookUp(watch.beginPoll(), &dispatch) }
+
+    /// Takes any outcome from Hacker News.
+    mutating func absorb(_ outcome: Outcome, _ dispatch: inout Dispatch) {
+        let now = dispatch.now.instant
+        switch (outcome.resource, outcome.result) {
+        case (.item(let id), .success(.item(let item))): watch.lookedUp(id, found: item)
+        case (.item(let id), _): watch.lookedUp(id, found: nil)
+        case (.updates, .success(.ids(let ids))): lookUp(watch.read(updates: ids, at: now), &dispatch)
+        case (.newestItem, .success(.ids(let ids))): for id in ids { lookUp(watch.read(newest: id), &dispatch) }
+        case (.newestItem, .failure): return watch.failedToReadNewest()
+        case (_, .failure): return
+        case (_, .success): break
+        }
+        if case .item = outcome.resource, !watch.hasNews { return }
+        noticeDue = noticeDue ?? now + Self.noticeDelay
+    }
+
+    /// Compares what should be followed with what is, and issues the difference.
+    mutating func review(_ wanted: Wanted, _ dispatch: inout Dispatch) {
+        let now = dispatch.now.instant
+        let all = (wanted.own + wanted.requested).withoutRepeats()
+        requestedOnly = wanted.requested.isEmpty ? [] : Set(wanted.requested).subtracting(wanted.own)
+        var left = wanted.isComplete ? sweep.keep(only: Set(all)) : []
+        if watch.hasGap { _ = sweep.keep(only: []) }
+        watch.hasGap = false
+        sweep.newest = watch.newest
+        for root in sweep.join(all, at: now) { issue(root, &dispatch) }
+
+        // Until it knows every thread that is followed, it could only guess whether another one is.
+        for (root, suspects) in rereads.sorted(by: { $0.key < $1.key }) where wanted.isComplete || sweep.follows(root) {
+            issue(root, suspects: suspects, &dispatch)
+            rereads[root] = nil
+        }
+        guard wanted.isComplete else { return }
+        lastReads = lastReads.filter {
+            !sweep.follows($0.key) && (mode == .singlePass || now - $0.value < Self.lastReadTimeout)
+        }
+        left += storedAsFollowed.filter { !sweep.follows($0) }
+        for root in left where lastReads[root] == nil {
+            lastReads[root] = now
+            issue(root, &dispatch)
+        }
+    }
+
+    /// The next review issues these for the materializer. A single pass takes only those that settle a removal, since
+    /// it must end, and has retried for as long as it was told to.
+    mutating func want(rereads threads: [ItemID: [ItemID]]) {
+        rereads.merge(threads.filter { mode == .continuous || !$0.value.isEmpty }) { $1 }
+    }
+
+    /// Issues the sweep's jobs and the notices that are due.
+    /// - Parameters:
+    ///   - isPolling: Whether `updates.json` or `maxitem.json` has yet to answer this poll.
+    ///   - dispatch: Takes the jobs.
+    mutating func advance(isPolling: Bool, _ dispatch: inout Dispatch) {
+        guard mode == .continuous else { return }
+        let now = dispatch.now.instant
+        for root in sweep.takeDue(at: now) { issue(root, &dispatch) }
+        guard let noticeDue, noticeDue <= now || (!isPolling && !watch.isLookingUp) else { return }
+        self.noticeDue = nil
+        let (news, topics) = (watch.takeNotice(), dispatch.topics)
+        let roots = Dictionary(grouping: sweep.roots) { topics.partition(for: .thread($0), in: .hackerNewsJobs) }
+        lastNotice = dispatch.issue(
+            (0..<topics.partitions(of: .hackerNewsJobs)).map { partition in
+                roots[partition].map { Notice(roots: $0, touched: news.touched, parents: news.parents) } ?? Notice()
+            })
+    }
+
+    private func issue(_ root: ItemID, suspects: [ItemID] = [], _ dispatch: inout Dispatch) {
+        let job = ThreadJob(
+            root, isFollowed: sweep.follows(root), isRequested: requestedOnly.contains(root), suspects: suspects)
+        dispatch.issue(.thread(job))
+    }
+
+    private func lookUp(_ ids: [ItemID], _ dispatch: inout Dispatch) {
+        for id in ids {
+            dispatch.add(
+                .read(Read(.item(id), priority: Priority(.recheck), patience: min(retryFor, .milliseconds(150)))))
+        }
+    }
+}

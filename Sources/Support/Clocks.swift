@@ -1,0 +1,21 @@
+import Glibc
+
+private func microseconds(on clock: clockid_t) -> Int {
+    var time = timespec()
+    clock_gettime(clock, &time)
+    return time.tv_sec * 1_000_000 + time.tv_nsec / 1000
+}
+
+extension Instant {
+    /// This clock also counts the time for which the machine was suspended, so a laptop that wakes sees its gap.
+    /// The year that is added keeps every reading well after ``distantPast``.
+    package static var now: Instant { Instant(microseconds: Support.microseconds(on: CLOCK_BOOTTIME)) + .days(365) }
+}
+
+extension Moment {
+    package static var now: Moment { Moment(microseconds: Support.microseconds(on: CLOCK_REALTIME)) }
+}
+
+extension Now {
+    package static var current: Now { Now(instant: .now, wall: .now) }
+}

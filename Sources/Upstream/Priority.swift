@@ -1,0 +1,47 @@
+/// Where a read stands in the queue. The lesser goes first.
+package struct Priority: Comparable, Sendable {
+    package enum Urgency: Int, Sendable {
+        /// A poll, or an item that is known to have changed.
+        case news
+        /// An item that could not be read before.
+        case recheck
+        /// The first read of a job, which tells how large the job is.
+        case first
+        case crawl
+        /// Work for another service.
+        case requested
+    }
+
+    private let urgency: Urgency
+    private let cohort: Int
+    private let size: Int
+
+    /// - Parameters:
+    ///   - urgency: What counts most.
+    ///   - cohort: Rises with the time at which the job began. An earlier cohort goes first, so no job starves.
+    ///   - size: Within a cohort the largest thread goes first, since a crawl ends with its deepest chain.
+    package init(_ urgency: Urgency, cohort: Int = 0, size: Int = 0) {
+        self.urgency = urgency
+        self.cohort = cohort
+        self.size = size
+    }
+
+    package static func < (a: Priority, b: Priority) -> Bool {
+        (a.urgency.rawValue, a.cohort, b.size) < (b.urgency.rawValue, b.cohort, a.size)
+    }
+}
+
+/// Names one of a machine's tasks, to which reads belong.
+package struct TaskID: Hashable, Comparable, Sendable {
+    private var number = 0
+
+    package init() {}
+
+    /// Counts on, and returns an ID that it has not returned before.
+    package mutating func next() -> TaskID {
+        number += 1
+        return self
+    }
+
+    package static func < (left: TaskID, right: TaskID) -> Bool { left.number < right.number }
+}

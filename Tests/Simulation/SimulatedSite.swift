@@ -1,0 +1,162 @@
+import DemoUpstream
+import HTTPClient
+import HTTPServer
+import Support
+
+/// The made-up site. It changes in each of the ways that the real one is known to, and answers as badly.
+final class SimulatedSite {
+    /// A stale reply is at most this old.
+    static let maxStaleness = 3
+
+    private let environment: Environment
+    var world: DemoWorld
+    var downUntil = Moment.distantPast
+    var answersNullToEveryItem = false
+    /// Items that answer null for now, and those that answer 503.
+    private var hidden = Set<Int>()
+    private var broken = Set<Int>()
+    private var later: [(due: Moment, change: (SimulatedSite) -> Void)] = []
+    /// The items as they were in each of the last seconds, oldest first.
+    private var past: [[Int: DemoWorld.Item]] = []
+
+    /// A story on no list, for another service to ask for.
+    let unlisted: Int
+    /// For each story that has left the list, the comments that its file must have if it says that it is complete.
+    private(set) var departed: [Int: Set<Int>] = [:]
+    /// The items that have been deleted or moved, and so may rightly be announced as removed.
+    private(set) var removable = Set<Int>()
+    /// The most whole reads that a pipeline with no faults needs for what has happened.
+    private(set) var wholeReadsNeeded = 0
+
+    init(seed: UInt64, in environment: Environment) {
+        self.environment = environment
+        world = DemoWorld(seed: seed, time: Environment.start.unixSeconds)
+        unlisted = world.addStory(comments: 3)
+        world.top = []
+        for _ in 0..<environment.random.number(in: 2...5) {
+            world.addStory(comments: environment.random.number(in: 0...10))
+        }
+        world.comics = 2
+        wholeReadsNeeded = world.top.count + 1
+    }
+
+    /// Lets the site's clock catch up, and makes the changes that were put off until now.
+    func advance() {
+        if world.time != environment.now.unixSeconds, environment.plan.has(.staleReplies) {
+            past = past.suffix(Self.maxStaleness - 1) + [world.items]
+        }
+        world.time = environment.now.unixSeconds
+        let due = later.filter { $0.due <= environment.now }
+        later.removeAll { $0.due <= environment.now }
+        for (_, change) in due { change(self) }
+    }
+
+    var isChanging: Bool { !later.isEmpty }
+
+    func change() {
+        guard environment.random.chance(0.2) else { return }
+        let story = environment.random.pick(world.top)
+        let target = environment.random.pick(world.subtree(story))
+        let isSilent = environment.strikes(.silentChanges, 0.3)
+        func announce(_ ids: Int...) { if !isSilent { for id in ids { world.announce(id) } } }
+        switch environment.random.number(in: 1...14) {
+        case 1...2: world.addComment(under: target)  // Only `maxitem` tells of it.
+        case 3:
+            let kid = world.addComment(under: target)
+            world.items[target]?.kids.removeAll { $0 == kid }
+            soon { $0.world.items[target]?.kids.append(kid) }
+        case 4:
+            let kid = world.addComment(under: target)
+            world.items[kid]?.text = "[delayed]"
+            soon { $0.world.items[kid]?.text? = "Here at last." }
+        case 5:
+            let kid = world.addComment(under: target)
+            hidden.insert(kid)
+            wholeReadsNeeded += 1
+            soon { $0.hidden.remove(kid) }
+        case 6 where target != story:
+            world.delete(target)
+            removable.insert(target)
+            announce(target)
+        case 7 where target != story && world.items[target]?.text != "[delayed]":
+            world.items[target]?.text? += " Edited."
+            announce(target)
+        case 8:
+            world.items[target]?.kids.reverse()
+            announce(target)
+        case 9 where target != story:
+            let home = environment.random.pick(world.top)
+            guard let parent = world.items[target]?.parent, parent != home else { return }
+            move(target, from: parent, to: home)
+            announce(target, parent, home)
+        case 10: replace(story)
+        default:
+            world.items[story]?.score? += 1
+            announce(story)
+        }
+    }
+
+    func answer(_ request: HTTPRequest) -> HTTPResult {
+        guard environment.now >= downUntil else { return .failure(.unreachable("down")) }
+        let null = HTTPResult.success(HTTPResponse(body: "null".bytes))
+        if environment.strikes(.badReplies, 0.05) {
+            return environment.random.pick([
+                .failure(.broken("reset")), .success(HTTPResponse(status: 503)), null,
+                .success(HTTPResponse(body: "<html>Sign in".bytes)),
+                .success(HTTPResponse(status: 429, retryAfter: .seconds(1))),
+            ])
+        }
+        let target = (request.url.removingPrefix(DemoWorld.origin) ?? "").split(separator: "?")
+        let asked = Request(path: String(target[0]), query: ["query": DemoFeeds.search])
+        var source = world
+        if asked.path.starts(with: ["v0", "item"]), let id = asked.path.last.flatMap({ Int($0.dropLast(5)) }) {
+            if hidden.contains(id) || answersNullToEveryItem { return null }
+            if broken.contains(id) { return .success(HTTPResponse(status: 503)) }
+            if !past.isEmpty, environment.strikes(.staleReplies, 0.15) { source.items = environment.random.pick(past) }
+        }
+        // Drawing a real picture would take longer than the rest of the run.
+        if asked.path.last?.hasSuffix(".png") == true { return .success(HTTPResponse(body: "GIF89a".bytes)) }
+        if request.headers.contains("If-None-Match: 1") { return .success(HTTPResponse(status: 304)) }
+        let response = source.respond(to: asked)
+        guard case .bytes(let body) = response.body else { return .failure(.broken("a stream")) }
+        var reply = HTTPResponse(status: response.status, body: body)
+        reply.entityTag = "1"
+        return .success(reply)
+    }
+
+    private func move(_ comment: Int, from parent: Int, to home: Int) {
+        removable.formUnion(world.subtree(comment))
+        world.items[parent]?.kids.removeAll { $0 == comment }
+        world.items[comment]?.parent = home
+        world.items[home]?.kids.append(comment)
+        wholeReadsNeeded += 1
+    }
+
+    private func replace(_ story: Int) {
+        defer { world.addStory(comments: 2) }
+        wholeReadsNeeded += 1
+        guard world.top.count > 3 else { return }
+        if environment.strikes(.failedLastReads, 0.8) {
+            world.addComment(under: story)
+            broken.insert(story)
+            soon { $0.broken.remove(story) }
+        }
+        world.top.removeAll { $0 == story }
+        var old = world
+        old.items = past.first ?? world.items
+        // A story that comes back may leave again before any poll has seen it, so only its first leaving counts.
+        departed[story] =
+            departed[story]
+            ?? Set(world.subtree(story).dropFirst()).intersection(old.subtree(story)).filter {
+                [world, old].allSatisfy { [id = $0] in $0.items[id]?.text.map { $0 != "[delayed]" } ?? false }
+            }
+        wholeReadsNeeded += 1
+        guard environment.random.chance(0.3) else { return }
+        wholeReadsNeeded += 1
+        soon { $0.world.top.append(story) }
+    }
+
+    private func soon(_ change: @escaping (SimulatedSite) -> Void) {
+        later.append((environment.now + environment.span(upToSeconds: 9), change))
+    }
+}
