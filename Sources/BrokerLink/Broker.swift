@@ -35,10 +35,10 @@ package struct Broker: Sendable {
     }
 
     /// Connects, makes the topics that are absent, and checks the others.
-    package func connect(as reporter: Reporter, ringing doorbell: Doorbell? = nil, makingTopics: Bool = true) throws
-        -> Link
+    package func connect(as reporter: Reporter, signalling wakeup: Wakeup? = nil, makingTopics: Bool = true) throws
+        -> BrokerConnection
     {
-        let producer = try KafkaProducer(settings: settings(Self.producing, for: reporter), ringing: doorbell)
+        let producer = try KafkaProducer(settings: settings(Self.producing, for: reporter), signalling: wakeup)
         var cluster = try producer.describeCluster(timeout: Self.timeout)
         let absent = topics.plans.filter { cluster.topics[$0.name] == nil }
         // Before anything is made, so that a refusal leaves nothing behind.
@@ -59,11 +59,12 @@ package struct Broker: Sendable {
         if makingTopics, !cluster.isMock {
             producer.awaitLeaders(of: found.all(Topic.allCases), timeout: Self.timeout * 2)
         }
-        return Link(broker: self, reporter: reporter, producer: producer, topics: found, isMock: cluster.isMock)
+        return BrokerConnection(
+            broker: self, reporter: reporter, producer: producer, topics: found, isMock: cluster.isMock)
     }
 
     /// A producer for someone who is waiting: it connects in the background, and gives a record up quickly.
-    package func impatientProducer(timeout: Duration) throws -> KafkaProducer {
+    package func failFastProducer(timeout: Duration) throws -> KafkaProducer {
         let properties = [
             "bootstrap.servers": address, "client.id": "threadmill-reader", "allow.auto.create.topics": "false",
             "message.timeout.ms": String(timeout.timeoutMilliseconds), "reconnect.backoff.max.ms": "2000",
@@ -81,7 +82,7 @@ package struct Broker: Sendable {
                 .usage, cause: "librdkafka refuses its settings: \(error).", remedy: "Check THREADMILL_KAFKA_*.")
         }
         return Failure(
-            .passing,
+            .transient,
             cause: "Cannot use the broker at \(address): \(error)\(error.description.hasSuffix(".") ? "" : ".")",
             remedy:
                 "Check that it is running and that --brokers is right. TLS and SASL are set with THREADMILL_KAFKA_*.")
@@ -104,7 +105,7 @@ package struct Broker: Sendable {
                     remedy: "Set --partitions and --replication-factor to what it allows, or make the topics yourself.")
             } catch {
                 throw Failure(
-                    .passing, cause: "The broker at \(address) did not make the topics (\(error)).",
+                    .transient, cause: "The broker at \(address) did not make the topics (\(error)).",
                     remedy: "Check --replication-factor, and that this client may create topics.")
             }
         }
@@ -154,7 +155,7 @@ package struct Broker: Sendable {
 }
 
 /// A live connection. After any error it is dropped whole, and a new one is made.
-package struct Link {
+package struct BrokerConnection {
     /// A worker is not ready once the broker has left its records unconfirmed for this long.
     private static let maxSilence = Duration.seconds(8)
 
@@ -168,8 +169,8 @@ package struct Link {
     /// - Parameters:
     ///   - group: Under which name its offsets are committed.
     ///   - mode: A single pass spends some idle CPU on seeing records sooner.
-    ///   - doorbell: Rung when there is something to poll.
-    package func consumer(in group: Topics.Group, mode: RunMode, ringing doorbell: Doorbell? = nil) throws
+    ///   - wakeup: Rung when there is something to poll.
+    package func consumer(in group: Topics.Group, mode: RunMode, signalling wakeup: Wakeup? = nil) throws
         -> KafkaConsumer
     {
         // A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait.
@@ -184,16 +185,16 @@ package struct Link {
             "queued.max.messages.kbytes": "16384", "fetch.max.bytes": String(Topic.maxBatchBytes),
             "fetch.error.backoff.ms": "100", "isolation.level": "read_uncommitted",
         ]
-        return try KafkaConsumer(settings: broker.settings(properties, for: reporter), ringing: doorbell)
+        return try KafkaConsumer(settings: broker.settings(properties, for: reporter), signalling: wakeup)
     }
 
     /// The last record of each key on the control topic, since an uncompacted log can be long.
-    package func controlLog(from consumer: KafkaConsumer) throws -> [Received] {
-        var latest: [[UInt8]?: Received] = [:]
+    package func controlLog(from consumer: KafkaConsumer) throws -> [ConsumerRecord] {
+        var latest: [[UInt8]?: ConsumerRecord] = [:]
         try consumer.readToEnd(TopicPartition(topics[.control], 0), timeout: Broker.timeout) { record in
             var key = record.key
             // Junk must not hide a sound record.
-            do { _ = try Control(decoding: record) } catch WireError.junk { key = nil } catch {}
+            do { _ = try Control(decoding: record) } catch WireError.malformed { key = nil } catch {}
             latest[key] = record
         }
         return latest.values.sorted { $0.offset < $1.offset }

@@ -51,8 +51,8 @@ package struct Supervisor: Sendable {
                     guard let failure = error as? Failure ?? (error as? KafkaError).map(broker.explain) else {
                         throw error
                     }
-                    if failure.kind == .passing, stop.isRaised { return }
-                    guard failure.kind == .passing, mode == .continuous else { throw failure }
+                    if failure.kind == .transient, stop.isRaised { return }
+                    guard failure.kind == .transient, mode == .continuous else { throw failure }
                     reporter.setProblem(error is KafkaError ? "waiting for the broker" : "cannot work; see the log")
                     reporter.metrics.add(1, to: .restarts, reporter.worker)
                     onFailure(failure)

@@ -50,11 +50,11 @@ struct Pipeline {
     }
 
     private func runWorkers(demo: DemoServer?, until stop: StopSignal) async throws -> ExitStatus {
-        let tally = command == .run || configuration.mode == .singlePass ? Tally() : nil
-        let progress = tally.map { Progress(tally: $0, log: monitor.log, configuration: configuration) }
+        let tracker = command == .run || configuration.mode == .singlePass ? PassTracker() : nil
+        let progress = tracker.map { Progress(tracker: $0, log: monitor.log, configuration: configuration) }
         // The materializer outlives the others, so that it can write what they finish.
         let (stopIntake, stopOutput) = (StopSignal(), StopSignal())
-        let parts = try parts(tally: tally, stopIntake: stopIntake, stopOutput: stopOutput)
+        let parts = try parts(tracker: tracker, stopIntake: stopIntake, stopOutput: stopOutput)
         let probes = HTTPServer { [monitor] in monitor.respond(to: $0) ?? .text("Not found\n", status: 404) }
         defer { probes.stop() }
         if let address = configuration.listen, command != .serve { try probes.start(at: address) }
@@ -87,19 +87,19 @@ struct Pipeline {
 
     private typealias Part = @Sendable () async throws -> Void
 
-    private func parts(tally: Tally?, stopIntake: StopSignal, stopOutput: StopSignal) throws -> (
+    private func parts(tracker: PassTracker?, stopIntake: StopSignal, stopOutput: StopSignal) throws -> (
         intake: [Part], output: [Part]
     ) {
         let (configuration, broker) = (configuration, configuration.broker)
-        let context = Driver.Context(
+        let context = MachineRunner.Context(
             broker: broker, sites: configuration.sites, http: configuration.http,
             concurrency: configuration.concurrency,
-            mode: configuration.mode, tally: tally)
-        let backlog = broker.isEmbedded ? Backlog(maxBytes: 8 << 20) : nil
+            mode: configuration.mode, tracker: tracker)
+        let backlog = broker.isEmbedded ? UnreadBytes(maxBytes: 8 << 20) : nil
         var (intake, output): ([Part], [Part]) = ([], [])
 
         if command == .run || command == .produce {
-            let driver = Driver(
+            let driver = MachineRunner(
                 context: context,
                 reporter: reporter(for: "producer", starting: "following \(configuration.producer.summary)"),
                 group: .producer,
@@ -109,7 +109,7 @@ struct Pipeline {
             }
         }
         if command == .run || command == .fetch {
-            let driver = Driver(
+            let driver = MachineRunner(
                 context: context,
                 reporter: reporter(
                     for: "fetcher", starting: "up to \(configuration.concurrency.counting("request")) at a time"),
@@ -120,11 +120,11 @@ struct Pipeline {
             }
         }
         if command == .run || command == .materialize {
-            var driver = MaterializerDriver(
+            var driver = MaterializerRunner(
                 broker: broker, reporter: reporter(for: "materializer", starting: "writing to \(configuration.out)"),
                 out: configuration.out,
                 state: configuration.state, settings: configuration.materializer)
-            driver.tally = tally
+            driver.tracker = tracker
             driver.backlog = backlog
             output.append { [driver] in try await driver.run(until: stopOutput) }
         }

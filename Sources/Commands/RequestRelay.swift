@@ -17,7 +17,7 @@ final class RequestRelay: Sendable {
     /// - Parameter broker: Nil if there is none.
     init(broker: Broker?) throws {
         topic = broker?.topics[.requests] ?? ""
-        state = Mutex((try broker?.impatientProducer(timeout: Self.timeout), .distantPast))
+        state = Mutex((try broker?.failFastProducer(timeout: Self.timeout), .distantPast))
     }
 
     func ask(_ text: String) -> ReaderSettings.Answer {
@@ -26,7 +26,8 @@ final class RequestRelay: Sendable {
             guard let producer = state.producer else { return .noBroker }
             guard .now >= state.restsUntil else { return .brokerAway }
             _ = producer.deliveries()  // Reports of earlier requests, which came too late.
-            try? producer.send(Record(topic: topic, key: subject.description.bytes, value: subject.description.bytes))
+            try? producer.send(
+                ProducerRecord(topic: topic, key: subject.description.bytes, value: subject.description.bytes))
             if let delivery = producer.deliveries(waiting: Self.timeout).last, delivery.error == nil {
                 return .accepted
             }

@@ -56,7 +56,7 @@ package final class DemoServer: Sendable {
     package func live(every interval: Duration, until stop: StopSignal) {
         while !stop.wait(atMost: interval) {
             update { state in
-                state.world.time = Moment.now.unixSeconds
+                state.world.time = WallTime.now.unixSeconds
                 state.world.live()
             }
         }

@@ -42,7 +42,7 @@ package struct DemoWorld: Sendable {
 
     /// What `--demo` shows: a small front page with one of everything.
     /// It is the same throughout each hour.
-    package static func demo(at now: Moment) -> DemoWorld {
+    package static func demo(at now: WallTime) -> DemoWorld {
         var world = DemoWorld(seed: 2007, time: now.unixSeconds / 3600 * 3600)
         for rank in 0..<60 { world.addStory(comments: 150 / (2 + rank) + world.random.number(in: 0...12)) }
         world.addPoll()

@@ -7,7 +7,7 @@ import Upstream
 /// What an ``Interpreter`` needs of the world. Production gives it Kafka, and the simulation a model of that.
 package protocol WorkerPorts: AnyObject {
     /// Exactly one call of ``Interpreter/acknowledge(_:isAccepted:at:)`` must follow, later and with this number.
-    func send(_ record: Record, number: Int) throws
+    func send(_ record: ProducerRecord, number: Int) throws
     func commit(_ partition: TopicPartition, next: Offset) throws
     func setPaused(_ isPaused: Bool, _ partition: TopicPartition)
     func report(_ report: Report)
@@ -76,7 +76,7 @@ package final class Interpreter {
     package func handle(_ event: Event, at now: Now) throws {
         if !held.isEmpty {
             switch event {
-            case .record(let record) where held[record.source] != nil: return
+            case .record(let record) where held[record.topicPartition] != nil: return
             case .caughtUp(let partition) where held[partition] != nil: return
             case .revoked(let partitions): for partition in partitions { held[partition] = nil }
             default: break
@@ -131,7 +131,7 @@ package final class Interpreter {
         }
     }
 
-    private func send(_ record: Record, as sent: Sent, at now: Now) throws {
+    private func send(_ record: ProducerRecord, as sent: Sent, at now: Now) throws {
         lastNumber += 1
         inFlight[lastNumber] = sent
         brokerSilentSince = brokerSilentSince ?? now.instant
@@ -146,14 +146,15 @@ package final class Interpreter {
         case .deadLetter(let record, let cause):
             let letter = DeadLetter(record, worker: role.rawValue, cause: cause)
             try send(
-                letter.record(in: topics), as: .deadLetter(letter, .deadLetter(record.source, record.offset)), at: now)
+                letter.record(in: topics), as: .deadLetter(letter, .deadLetter(record.topicPartition, record.offset)),
+                at: now)
         case .commit(let partition, let next): try ports.commit(partition, next: next)
         case .setPaused(let isPaused, let partition): ports.setPaused(isPaused || held[partition] != nil, partition)
         case .hold(let record, let error):
             let problem = Problem(holdingAt: record, because: error)
             guard mode == .continuous else { throw Failure(.fatal, cause: problem.description, remedy: "") }
-            held[record.source] = problem
-            ports.setPaused(true, record.source)
+            held[record.topicPartition] = problem
+            ports.setPaused(true, record.topicPartition)
             nextHealthCheck = .distantPast
         case .log(let entry): ports.report(.log(entry))
         case .progress(let update): ports.report(.progress(update))
@@ -175,11 +176,11 @@ package final class Interpreter {
         }
         ports.report(.health(health.problems, heldPartitions: held.count))
 
-        let hasTurned = health.problems.count != problems.count
+        let hasChanged = health.problems.count != problems.count
         problems = health.problems
         // While the broker is silent, more heartbeats would only pile up.
         let isBrokerAnswering = brokerSilentSince.map { now.instant - $0 < Self.maxBrokerSilence } ?? true
-        guard mode == .continuous, isBrokerAnswering, hasTurned || now.instant >= nextHeartbeat else { return }
+        guard mode == .continuous, isBrokerAnswering, hasChanged || now.instant >= nextHeartbeat else { return }
         nextHeartbeat = now.instant + Heartbeat.interval
         let partition = instance % topics.partitions(of: .snapshots)
         try send(topics.record(Heartbeat(health: health), partition: partition), as: .heartbeat, at: now)

@@ -34,9 +34,9 @@ package enum DeliveryToken: Hashable, Sendable {
 package enum Event: Sendable {
     case assigned([TopicPartition])
     case revoked([TopicPartition])
-    case record(Received)
+    case record(ConsumerRecord)
     case caughtUp(TopicPartition)
-    case outcome(Outcome)
+    case outcome(ReadResult)
     /// The broker has the record that was published under this token.
     case delivered(DeliveryToken)
     /// The broker will never take it. Any other failure ends the session instead.
@@ -50,14 +50,14 @@ package enum Event: Sendable {
 package enum Action: Sendable {
     case read(Read)
     case cancelReads(of: Set<TaskID>)
-    case publish(Record, DeliveryToken)
+    case publish(ProducerRecord, DeliveryToken)
     /// Publishes the record on the dead-letter topic, under ``DeliveryToken/deadLetter(_:_:)``.
-    case deadLetter(Received, cause: String)
+    case deadLetter(ConsumerRecord, cause: String)
     /// Everything before this offset is finished.
     case commit(TopicPartition, next: Offset)
     case setPaused(Bool, TopicPartition)
     /// Read no further in this record's partition: it is from a newer release.
-    case hold(Received, WireError)
+    case hold(ConsumerRecord, WireError)
     case log(LogEntry)
     case progress(ProgressUpdate)
     case fail(Failure)

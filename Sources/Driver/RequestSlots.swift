@@ -6,7 +6,7 @@ package final class RequestSlots: Sendable {
     private struct State {
         var free: Int
         /// Whoever found no slot. The next free one is theirs, so a busy fetcher cannot starve the polls.
-        var waiter: Doorbell?
+        var waiter: Wakeup?
     }
 
     package let count: Int
@@ -19,13 +19,13 @@ package final class RequestSlots: Sendable {
 
     /// Takes a slot. If there is none, the doorbell rings when it is worth asking again.
     /// - Parameters:
-    ///   - doorbell: Stands for the caller.
+    ///   - wakeup: Stands for the caller.
     ///   - held: How many slots the caller has. One with none cannot count on a reply of its own to wake it.
-    func take(for doorbell: Doorbell, holding held: Int) -> Bool {
+    func take(for wakeup: Wakeup, holding held: Int) -> Bool {
         state.withLock { state in
-            let isNext = state.waiter === doorbell
+            let isNext = state.waiter === wakeup
             guard state.free > (state.waiter == nil || isNext ? 0 : 1) else {
-                if held == 0, state.waiter == nil { state.waiter = doorbell }
+                if held == 0, state.waiter == nil { state.waiter = wakeup }
                 return false
             }
             if isNext { state.waiter = nil }
@@ -37,12 +37,12 @@ package final class RequestSlots: Sendable {
     func giveBack(_ count: Int) {
         state.withLock { state in
             state.free += count
-            state.waiter?.ring()
+            state.waiter?.signal()
         }
     }
 
     /// For a caller that no longer needs the slot it waited for.
-    func withdraw(_ doorbell: Doorbell) {
-        state.withLock { if $0.waiter === doorbell { $0.waiter = nil } }
+    func withdraw(_ wakeup: Wakeup) {
+        state.withLock { if $0.waiter === wakeup { $0.waiter = nil } }
     }
 }

@@ -13,9 +13,9 @@ package struct CrawlLimits: Sendable {
 }
 
 /// Reads a thread, or the changed parts of one. A kid is asked for the moment its parent arrives.
-struct Crawl: Reading {
+struct Crawl: FetchTask {
     /// In a refresh an item is retried only briefly, so that it delays no other news. It is rechecked at later polls.
-    static let patienceInRefresh = Duration.milliseconds(500)
+    static let retryBudgetInRefresh = Duration.milliseconds(500)
 
     private enum Scope {
         case whole(isCold: Bool, cohort: Int)
@@ -73,19 +73,19 @@ struct Crawl: Reading {
         }
     }
 
-    private var patience: Duration {
-        if case .refresh = scope { min(retryFor, Self.patienceInRefresh) } else { retryFor }
+    private var retryBudget: Duration {
+        if case .refresh = scope { min(retryFor, Self.retryBudgetInRefresh) } else { retryFor }
     }
 
     var readsLeft: Int { max(outstanding, expectedSize - items.count) }
 
-    mutating func begin() -> Step {
+    mutating func begin() -> TaskStep {
         outstanding = seeds.count
-        return Step(reads: seeds.map { Read(.item($0), priority: Priority(urgency), patience: patience) })
+        return TaskStep(reads: seeds.map { Read(.item($0), priority: Priority(urgency), retryBudget: retryBudget) })
     }
 
-    mutating func absorb(_ outcome: Outcome, at now: Now) -> Step {
-        var step = Step()
+    mutating func absorb(_ outcome: ReadResult, at now: Now) -> TaskStep {
+        var step = TaskStep()
         switch (outcome.resource, outcome.result) {
         case (_, .success(.item(let item))):
             if item.id == root, case .whole = scope {
@@ -101,18 +101,18 @@ struct Crawl: Reading {
         outstanding += step.reads.count - 1
         if outstanding == 0, !suspects.isEmpty, case .item(let last) = outcome.resource, seen.contains(last) {
             step.reads = suspects.subtracting(seen).sorted().map {
-                Read(.item($0), priority: Priority(.recheck), patience: min(retryFor, Self.patienceInRefresh))
+                Read(.item($0), priority: Priority(.recheck), retryBudget: min(retryFor, Self.retryBudgetInRefresh))
             }
             outstanding = step.reads.count
         }
         if bytes > limits.maxBytes, outstanding > 0 {
-            step = Step(
+            step = TaskStep(
                 warning: "Thread \(root) is over the limit of \(limits.maxBytes >> 20) MiB. The rest is missing.")
             step.cancelsReads = true
             outstanding = 0
         }
         if outstanding == 0 {
-            step.findings = snapshots()
+            step.snapshots = snapshots()
             step.isLast = true
         }
         return step
@@ -120,7 +120,7 @@ struct Crawl: Reading {
 
     private func gap(after failure: ReadFailure, of id: ItemID, at now: Instant) -> ItemGap {
         guard case .refresh(let known) = scope, failure.kind != .refused else { return .failed(reason: failure.reason) }
-        let tried = known.recheckedSince(id).map { now - $0 } ?? patience
+        let tried = known.recheckedSince(id).map { now - $0 } ?? retryBudget
         return tried < retryFor ? .retrying : .failed(reason: failure.reason)
     }
 
@@ -139,7 +139,7 @@ struct Crawl: Reading {
         var reads: [Read] = []
         for child in children where seen.insert(child).inserted {
             guard held.items + seen.count <= limits.maxItems, held.bytes + bytes <= limits.maxBytes else { break }
-            reads.append(Read(.item(child), priority: priority, patience: patience))
+            reads.append(Read(.item(child), priority: priority, retryBudget: retryBudget))
         }
         return reads
     }

@@ -34,12 +34,12 @@ package struct Fetcher: Machine {
     private let settings: FetcherSettings
     private var phase = Phase.catchingUp(jobsDone: 0)
     package private(set) var clock = StampClock()
-    private var partitions = Partitions()
+    private var partitions = PartitionAssignment()
     private var cache: ThreadCache
     /// By topic, so that one source's backlog never stands before another's job.
-    private var waiting: [String: WaitingRoom] = [:]
-    private var tasks: WorkTable
-    private var deadLetters: [DeliveryToken: Claim] = [:]
+    private var waiting: [String: PendingJobQueue] = [:]
+    private var tasks: TaskTable
+    private var deadLetters: [DeliveryToken: PendingOffset] = [:]
     private var cohort = (number: 0, began: Instant.distantPast)
     private var health = FetcherHealth()
     private var actions: [Action] = []
@@ -48,7 +48,7 @@ package struct Fetcher: Machine {
         self.topics = topics
         self.settings = settings
         cache = ThreadCache(maxItems: settings.maxCachedItems, limits: settings.limits)
-        tasks = WorkTable(topics: topics)
+        tasks = TaskTable(topics: topics)
     }
 
     package var nextWake: Instant { .distantFuture }
@@ -93,7 +93,7 @@ package struct Fetcher: Machine {
         // Their notices are committed, so these threads can be made current only by a whole read.
         for unfinished in tasks.abandon(revoked, actions: &actions) {
             guard case .thread(let root) = unfinished.assignment.subject else { continue }
-            cache.forget(root, in: unfinished.assignment.source)
+            cache.forget(root, in: unfinished.assignment.topicPartition)
         }
         cache.forgetStaleThreads(in: revoked)
         for topic in waiting.keys { waiting[topic]?.removeAll(from: revoked) }
@@ -102,31 +102,35 @@ package struct Fetcher: Machine {
 
     // MARK: Jobs
 
-    private mutating func receive(_ record: Received, at now: Now) {
-        let source = record.source
+    private mutating func receive(_ record: ConsumerRecord, at now: Now) {
+        let topicPartition = record.topicPartition
         let decoded = Result { () throws(WireError) in try Job(decoding: record) }
         if case .failure(let error) = decoded, case .newer = error { return actions.append(.hold(record, error)) }
         // The records that it did not see may have told of changes.
-        if partitions.hasGap(before: record) { cache.keep(only: [], in: source) }
+        if partitions.hasGap(before: record) { cache.keep(only: [], in: topicPartition) }
         let claim = partitions.receive(record, actions: &actions)
         switch decoded {
         case .failure(let error):
-            deadLetters[.deadLetter(source, record.offset)] = claim
+            deadLetters[.deadLetter(topicPartition, record.offset)] = claim
             actions.append(.deadLetter(record, cause: error.description))
         case .success(let job):
             clock.observe(job.issuedAt, at: now.instant)
             if let subject = job.subject {
-                return accept(Assignment(subject: subject, source: source, job: job, claims: [claim]), at: now.instant)
+                return accept(
+                    PendingJob(subject: subject, topicPartition: topicPartition, job: job, claims: [claim]),
+                    at: now.instant)
             }
-            if case .notice(let notice) = job.order { heed(notice, issuedAt: job.issuedAt, in: source, at: now) }
+            if case .notice(let notice) = job.order {
+                applyNotice(notice, issuedAt: job.issuedAt, in: topicPartition, at: now)
+            }
             // The partition's next owner has no cache and reads these threads whole, so this can be committed now.
             partitions.finish([claim], actions: &actions)
         }
     }
 
     /// A read that began after a job was issued answers it, so a backlog of hours costs a read or two of each subject.
-    private mutating func accept(_ new: Assignment, at now: Instant) {
-        let isWaiting = waiting[new.source.topic]?.holds(new.subject) == true
+    private mutating func accept(_ new: PendingJob, at now: Instant) {
+        let isWaiting = waiting[new.topicPartition.topic]?.holds(new.subject) == true
         if let id = tasks.jobTask(for: new.subject), let active = tasks.work[id] {
             if active.isReading, new.isAnswered(asOf: active.asOf) { return tasks.merge(new, into: id) }
             if isWaiting, now - active.begunAt > FetcherHealth.slowRead, new.following.isFollowed,
@@ -134,24 +138,25 @@ package struct Fetcher: Machine {
             {
                 health.wasOutrun(at: now)
             }
-        } else if case .thread(let root) = new.subject, let held = cache[root, in: new.source], !isWaiting,
+        } else if case .thread(let root) = new.subject, let held = cache[root, in: new.topicPartition], !isWaiting,
             new.isAnswered(asOf: held.asOf), held.isFollowed == new.following.isFollowed
         {
             return partitions.finish(new.claims, actions: &actions)
         }
-        waiting[new.source.topic, default: WaitingRoom()].add(new)
+        waiting[new.topicPartition.topic, default: PendingJobQueue()].add(new)
     }
 
-    private mutating func heed(_ notice: Notice, issuedAt: Stamp, in source: TopicPartition, at now: Now) {
-        partitions.heard(notice, issuedAt: issuedAt, in: source)
+    private mutating func applyNotice(_ notice: Notice, issuedAt: Stamp, in topicPartition: TopicPartition, at now: Now)
+    {
+        partitions.heard(notice, issuedAt: issuedAt, in: topicPartition)
         health.heard(notice, at: now)
-        cache.keep(only: Set(notice.roots), in: source)
+        cache.keep(only: Set(notice.roots), in: topicPartition)
         for root in notice.roots {
             if notice.hasNews { tasks.note(notice, issuedAt: issuedAt, for: root) }
-            guard cache.needsWholeRead(of: root, in: source, after: notice, issuedAt: issuedAt),
-                tasks.jobTask(for: .thread(root)) == nil, waiting[source.topic]?.holds(.thread(root)) != true
+            guard cache.needsWholeRead(of: root, in: topicPartition, after: notice, issuedAt: issuedAt),
+                tasks.jobTask(for: .thread(root)) == nil, waiting[topicPartition.topic]?.holds(.thread(root)) != true
             else { continue }
-            accept(Assignment(following: root, in: source, asOf: issuedAt), at: now.instant)
+            accept(PendingJob(following: root, in: topicPartition, asOf: issuedAt), at: now.instant)
         }
     }
 
@@ -159,9 +164,9 @@ package struct Fetcher: Machine {
 
     private mutating func beginWork(at now: Instant) {
         for refresh in cache.takeRefreshes() {
-            let assignment = Assignment(following: refresh.root, in: refresh.source, asOf: refresh.issuedAt)
+            let assignment = PendingJob(following: refresh.root, in: refresh.topicPartition, asOf: refresh.issuedAt)
             for crawl in Crawl.refreshes(refresh, retryFor: settings.retryFor, limits: settings.limits) {
-                let work = Work(assignment, purpose: .refresh, begunAt: now, asOf: clock.latestSeen)
+                let work = ActiveTask(assignment, purpose: .refresh, begunAt: now, asOf: clock.latestSeen)
                 tasks.begin(crawl, as: work, actions: &actions)
             }
         }
@@ -171,35 +176,36 @@ package struct Fetcher: Machine {
             let room = Self.maxActiveJobs - tasks.jobCounts[topic, default: 0]
             let taken = waiting[topic]?.take(atMost: room) { [tasks] in tasks.jobTask(for: $0) == nil } ?? []
             for assignment in taken {
-                let work = Work(
+                let work = ActiveTask(
                     assignment, purpose: .job, begunAt: now, asOf: max(clock.latestSeen, assignment.job.issuedAt))
                 tasks.begin(reading(for: assignment), as: work, actions: &actions)
             }
         }
     }
 
-    private func reading(for assignment: Assignment) -> any Reading {
-        let patience = settings.retryFor
+    private func reading(for assignment: PendingJob) -> any FetchTask {
+        let retryBudget = settings.retryFor
         switch assignment.job.order {
         case .thread(let job):
-            let isCold = cache[job.root, in: assignment.source]?.outline == nil
-            return Crawl(job, cohort: cohort.number, isCold: isCold, retryFor: patience, limits: settings.limits)
-        case .comic(let id): return ComicReading(id: id, patience: patience)
-        case .search(let query): return SearchReading(query: query, patience: patience)
+            let isCold = cache[job.root, in: assignment.topicPartition]?.outline == nil
+            return Crawl(job, cohort: cohort.number, isCold: isCold, retryFor: retryBudget, limits: settings.limits)
+        case .comic(let id): return ComicTask(id: id, retryBudget: retryBudget)
+        case .search(let query): return SearchTask(query: query, retryBudget: retryBudget)
         case .feed(let name, let validators, let pictures, let definition):
-            return FeedReading(
-                name: name, validators: validators, heldPictures: pictures, definition: definition, patience: patience)
+            return FeedTask(
+                name: name, validators: validators, heldPictures: pictures, definition: definition,
+                retryBudget: retryBudget)
         case .notice: preconditionFailure("A notice has no subject, so it is never an assignment")
         }
     }
 
-    private mutating func absorb(_ outcome: Outcome, at now: Now) {
-        guard let source = tasks.work[outcome.owner]?.assignment.source else { return }
-        waiting[source.topic]?.countRead()
+    private mutating func absorb(_ outcome: ReadResult, at now: Now) {
+        guard let topicPartition = tasks.work[outcome.owner]?.assignment.topicPartition else { return }
+        waiting[topicPartition.topic]?.countRead()
         switch (outcome.resource, outcome.result) {
         case (.item, .success): health.readItem()
         case (.item(let id), .failure(let failure)) where tasks.work[outcome.owner]?.assignment.subject == .thread(id):
-            let wasReadable = cache[id, in: source]?.outline?.holds(id) == true
+            let wasReadable = cache[id, in: topicPartition]?.outline?.holds(id) == true
             health.failedToRead(story: id, wasReadable: wasReadable, reason: failure.reason)
         default: break
         }
@@ -212,7 +218,7 @@ package struct Fetcher: Machine {
             let done = tasks.acknowledge(id, part: part, isAccepted: isAccepted, actions: &actions)
         else { return }
         partitions.finish(done.assignment.claims, actions: &actions)
-        waiting[done.assignment.source.topic]?.mayHaveChanged = true
+        waiting[done.assignment.topicPartition.topic]?.mayHaveChanged = true
         if case .thread(let root) = done.assignment.subject { cache.adopt(done, root: root) }
 
         guard case .catchingUp(let jobsDone) = phase else { return }

@@ -15,7 +15,7 @@ struct Outline: Sendable {
 
     private var nodes: [ItemID: Node] = [:]
     /// Items that are unread or `[delayed]`. Nothing may announce their change, so they are read at growing gaps.
-    private var rechecks: [ItemID: (schedule: Recurrence, since: Instant)] = [:]
+    private var rechecks: [ItemID: (schedule: RecheckSchedule, since: Instant)] = [:]
     /// About what its items take.
     private(set) var bytes = 0
 
@@ -50,12 +50,14 @@ struct Outline: Sendable {
                 let node = Node(children: item.children, readAt: item.readAt, asOf: asOf, bytes: item.estimatedBytes)
                 bytes += node.bytes - (nodes.updateValue(node, forKey: item.id)?.bytes ?? 0)
                 if item.isDelayed {
-                    rechecks[item.id] = rechecks[item.id] ?? (Recurrence(maxGap: 4), begunAt)
+                    rechecks[item.id] = rechecks[item.id] ?? (RecheckSchedule(maxGap: 4), begunAt)
                 } else if !rechecks.isEmpty {
                     rechecks[item.id] = nil
                 }
             }
-            for id in read.failures.keys where rechecks[id] == nil { rechecks[id] = (Recurrence(maxGap: 16), begunAt) }
+            for id in read.failures.keys where rechecks[id] == nil {
+                rechecks[id] = (RecheckSchedule(maxGap: 16), begunAt)
+            }
         }
         relink(from: root, at: begunAt, hasRoom: nodes.count < limits.maxItems / 2 && bytes < limits.maxBytes / 2)
     }
@@ -74,7 +76,7 @@ struct Outline: Sendable {
                     heldCount += 1
                 } else if rechecks[child] == nil, hasRoom {
                     // Two overlapping reads can each leave a kid to the other.
-                    rechecks[child] = (Recurrence(maxGap: 16), now)
+                    rechecks[child] = (RecheckSchedule(maxGap: 16), now)
                 }
             }
         }

@@ -5,7 +5,7 @@ import Support
 /// The items of one thread that are to be read again.
 struct Refresh: Sendable {
     let root: ItemID
-    let source: TopicPartition
+    let topicPartition: TopicPartition
     /// Of the latest notice that called for it.
     var issuedAt: Stamp
     var changed = Set<ItemID>()
@@ -37,17 +37,19 @@ struct ThreadCache: Sendable {
         self.limits = limits
     }
 
-    subscript(root: ItemID, in source: TopicPartition) -> Entry? { partitions[source]?[root] }
+    subscript(root: ItemID, in topicPartition: TopicPartition) -> Entry? { partitions[topicPartition]?[root] }
 
     /// Plans a refresh if the thread has an outline. Otherwise it says whether the thread must be read whole.
-    mutating func needsWholeRead(of root: ItemID, in source: TopicPartition, after notice: Notice, issuedAt: Stamp)
+    mutating func needsWholeRead(
+        of root: ItemID, in topicPartition: TopicPartition, after notice: Notice, issuedAt: Stamp
+    )
         -> Bool
     {
-        guard let stale = self[root, in: source]?.outline?.stale(after: notice, issuedAt: issuedAt) else {
-            return self[root, in: source].map { !$0.isFollowed || notice.touched.contains(root) } ?? true
+        guard let stale = self[root, in: topicPartition]?.outline?.stale(after: notice, issuedAt: issuedAt) else {
+            return self[root, in: topicPartition].map { !$0.isFollowed || notice.touched.contains(root) } ?? true
         }
-        let rechecks = partitions[source]?[root]?.outline?.dueRechecks() ?? []
-        plan(changed: stale, rechecks: rechecks, of: root, in: source, issuedAt: issuedAt)
+        let rechecks = partitions[topicPartition]?[root]?.outline?.dueRechecks() ?? []
+        plan(changed: stale, rechecks: rechecks, of: root, in: topicPartition, issuedAt: issuedAt)
         return false
     }
 
@@ -55,7 +57,7 @@ struct ThreadCache: Sendable {
         guard !refreshes.isEmpty else { return [] }
         defer { refreshes = [:] }
         return refreshes.values.sorted { $0.root < $1.root }.compactMap { refresh in
-            guard let outline = self[refresh.root, in: refresh.source]?.outline else { return nil }
+            guard let outline = self[refresh.root, in: refresh.topicPartition]?.outline else { return nil }
             var refresh = refresh
             refresh.known = outline
             return refresh
@@ -63,40 +65,42 @@ struct ThreadCache: Sendable {
     }
 
     /// Takes in a task whose snapshots the broker has, and plans for the notices that came while it ran.
-    mutating func adopt(_ work: Work, root: ItemID) {
-        let source = work.assignment.source
-        let before = work.missedNotices.isEmpty ? nil : self[root, in: source]?.outline
+    mutating func adopt(_ work: ActiveTask, root: ItemID) {
+        let topicPartition = work.assignment.topicPartition
+        let before = work.missedNotices.isEmpty ? nil : self[root, in: topicPartition]?.outline
         adoptReads(of: work, root: root)
         for (notice, issuedAt) in work.missedNotices {
-            let stale = self[root, in: source]?.outline?.stale(after: notice, issuedAt: issuedAt) ?? []
-            plan(changed: stale.filter { before?.holds($0) != true }, of: root, in: source, issuedAt: issuedAt)
+            let stale = self[root, in: topicPartition]?.outline?.stale(after: notice, issuedAt: issuedAt) ?? []
+            plan(changed: stale.filter { before?.holds($0) != true }, of: root, in: topicPartition, issuedAt: issuedAt)
         }
     }
 
     /// Forgets the partition's other threads.
-    mutating func keep(only roots: Set<ItemID>, in source: TopicPartition) {
-        for root in partitions[source].map({ Array($0.keys) }) ?? [] where !roots.contains(root) {
-            forget(root, in: source)
+    mutating func keep(only roots: Set<ItemID>, in topicPartition: TopicPartition) {
+        for root in partitions[topicPartition].map({ Array($0.keys) }) ?? [] where !roots.contains(root) {
+            forget(root, in: topicPartition)
         }
     }
 
     /// Forgets the threads whose refresh has not begun, for partitions in which it now cannot.
-    mutating func forgetStaleThreads(in sources: Set<TopicPartition>) {
-        for (root, refresh) in refreshes where sources.contains(refresh.source) { forget(root, in: refresh.source) }
+    mutating func forgetStaleThreads(in partitions: Set<TopicPartition>) {
+        for (root, refresh) in refreshes where partitions.contains(refresh.topicPartition) {
+            forget(root, in: refresh.topicPartition)
+        }
     }
 
-    mutating func forget(_ root: ItemID, in source: TopicPartition) {
-        itemCount -= partitions[source]?.removeValue(forKey: root)?.outline?.count ?? 0
+    mutating func forget(_ root: ItemID, in topicPartition: TopicPartition) {
+        itemCount -= partitions[topicPartition]?.removeValue(forKey: root)?.outline?.count ?? 0
         refreshes[root] = nil
     }
 
-    private mutating func adoptReads(of work: Work, root: ItemID) {
-        let source = work.assignment.source
+    private mutating func adoptReads(of work: ActiveTask, root: ItemID) {
+        let topicPartition = work.assignment.topicPartition
         // The broker did not take the task's last snapshot, so what the materializer has is unknown.
         guard let last = work.deliveredReads.last, last.isWhole || work.purpose == .refresh else {
-            return forget(root, in: source)
+            return forget(root, in: topicPartition)
         }
-        let held = partitions[source]?.removeValue(forKey: root)
+        let held = partitions[topicPartition]?.removeValue(forKey: root)
         itemCount -= held?.outline?.count ?? 0
         let whole = Entry(outline: held?.outline ?? Outline(), asOf: work.asOf, isFollowed: last.following.isFollowed)
         // A refresh of a thread that has been dropped meanwhile is passed over.
@@ -105,14 +109,14 @@ struct ThreadCache: Sendable {
         entry.outline?.adopt(work.deliveredReads, root: root, asOf: work.asOf, begunAt: work.begunAt, limits: limits)
         if itemCount + (entry.outline?.count ?? 0) > maxItems || !entry.isFollowed { entry.outline = nil }
         itemCount += entry.outline?.count ?? 0
-        partitions[source, default: [:]][root] = entry
+        partitions[topicPartition, default: [:]][root] = entry
     }
 
     private mutating func plan(
-        changed: [ItemID], rechecks: [ItemID] = [], of root: ItemID, in source: TopicPartition, issuedAt: Stamp
+        changed: [ItemID], rechecks: [ItemID] = [], of root: ItemID, in topicPartition: TopicPartition, issuedAt: Stamp
     ) {
         guard !changed.isEmpty || !rechecks.isEmpty else { return }
-        var refresh = refreshes[root] ?? Refresh(root: root, source: source, issuedAt: issuedAt)
+        var refresh = refreshes[root] ?? Refresh(root: root, topicPartition: topicPartition, issuedAt: issuedAt)
         refresh.issuedAt = max(refresh.issuedAt, issuedAt)
         refresh.changed.formUnion(changed)
         refresh.rechecks.formUnion(rechecks)

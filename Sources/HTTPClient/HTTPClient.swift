@@ -106,8 +106,8 @@ package final class HTTPClient {
             timerDue = nil
             curl_multi_socket_action(multi, CURL_SOCKET_TIMEOUT, 0, &active)
         }
-        let patience = collect(finished) ? .zero : min(timeout, timerDue.map { $0 - .now } ?? timeout)
-        poller.wait(atMost: patience) { descriptor, readiness in
+        let retryBudget = collect(finished) ? .zero : min(timeout, timerDue.map { $0 - .now } ?? timeout)
+        poller.wait(atMost: retryBudget) { descriptor, readiness in
             guard !wakers.contains(descriptor) else {
                 isWoken = true
                 return

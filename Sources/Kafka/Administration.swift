@@ -24,7 +24,7 @@ extension KafkaProducer {
 
     /// Waits until each partition's leader answers for it, or the time is up.
     package func awaitLeaders(of partitions: [TopicPartition], timeout: Duration) {
-        try? outlastingHandovers(for: timeout) {
+        try? retryingDuringLeaderChanges(for: timeout) {
             let ends = PartitionList(Dictionary(partitions.map { ($0, Offset(RD_KAFKA_OFFSET_END)) }) { $1 })
             let code = rd_kafka_offsets_for_times(client.handle, ends.handle, timeout.timeoutMilliseconds)
             return code == RD_KAFKA_RESP_ERR_NO_ERROR ? ends.firstError : code
@@ -113,19 +113,21 @@ extension KafkaProducer {
 
 extension KafkaConsumer {
     /// The offsets that the partition holds.
-    package func extent(of source: TopicPartition, timeout: Duration) throws(KafkaError) -> Range<Offset> {
+    package func extent(of topicPartition: TopicPartition, timeout: Duration) throws(KafkaError) -> Range<Offset> {
         var (low, high): (Int64, Int64) = (0, 0)
-        try outlastingHandovers(for: timeout * 3) {
+        try retryingDuringLeaderChanges(for: timeout * 3) {
             rd_kafka_query_watermark_offsets(
-                client.handle, source.topic, Int32(source.partition), &low, &high, timeout.timeoutMilliseconds)
+                client.handle, topicPartition.topic, Int32(topicPartition.partition), &low, &high,
+                timeout.timeoutMilliseconds)
         }
         return Offset(low)..<Offset(max(low, high))
     }
 
     /// The partition's end as of the last fetch. It asks the broker nothing.
-    package func knownEnd(of source: TopicPartition) -> Offset? {
+    package func knownEnd(of topicPartition: TopicPartition) -> Offset? {
         var (low, high): (Int64, Int64) = (0, 0)
-        rd_kafka_get_watermark_offsets(client.handle, source.topic, Int32(source.partition), &low, &high)
+        rd_kafka_get_watermark_offsets(
+            client.handle, topicPartition.topic, Int32(topicPartition.partition), &low, &high)
         return high >= 0 ? Offset(high) : nil
     }
 
@@ -135,7 +137,7 @@ extension KafkaConsumer {
     {
         var list = PartitionList(partitions)
         defer { withExtendedLifetime(list) {} }
-        try outlastingHandovers(for: timeout * 3) {
+        try retryingDuringLeaderChanges(for: timeout * 3) {
             list = PartitionList(partitions)
             let code = rd_kafka_committed(client.handle, list.handle, timeout.timeoutMilliseconds)
             return code == RD_KAFKA_RESP_ERR_NO_ERROR ? list.firstError : code
@@ -162,10 +164,10 @@ extension Client {
 }
 
 /// A partition or a group that is new, or is changing hands, has a leader in name before that leader is ready.
-private func outlastingHandovers(for limit: Duration, _ request: () -> rd_kafka_resp_err_t)
+private func retryingDuringLeaderChanges(for limit: Duration, _ request: () -> rd_kafka_resp_err_t)
     throws(KafkaError)
 {
-    let passing = [
+    let transient = [
         RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION, RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE,
         RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR_NOT_COORDINATOR,
         RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE, RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS,
@@ -174,7 +176,7 @@ private func outlastingHandovers(for limit: Duration, _ request: () -> rd_kafka_
     let deadline = Instant.now + limit
     while true {
         let code = request()
-        guard passing.contains(code), .now < deadline else { return try KafkaError.check(code) }
+        guard transient.contains(code), .now < deadline else { return try KafkaError.check(code) }
         waitUntilReadable([], atMost: .milliseconds(100))
     }
 }

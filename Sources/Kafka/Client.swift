@@ -35,7 +35,7 @@ final class Client {
     let handle: OpaquePointer
     private let sink: LogSink
     private var topics: [String: OpaquePointer] = [:]
-    private var doorbell: Doorbell?
+    private var wakeup: Wakeup?
 
     init(_ type: rd_kafka_type_t, settings: KafkaSettings, events: Int32) throws(KafkaError) {
         let configuration = rd_kafka_conf_new()
@@ -85,10 +85,10 @@ final class Client {
     }
 
     /// Rings whenever the queue stops being empty, so it must be emptied after each ring.
-    func ring(_ doorbell: Doorbell, for queue: OpaquePointer?) {
-        self.doorbell = doorbell
-        var ring: UInt64 = 1
-        rd_kafka_queue_io_event_enable(queue, doorbell.descriptor, &ring, MemoryLayout<UInt64>.size)
+    func signal(_ wakeup: Wakeup, for queue: OpaquePointer?) {
+        self.wakeup = wakeup
+        var signal: UInt64 = 1
+        rd_kafka_queue_io_event_enable(queue, wakeup.descriptor, &signal, MemoryLayout<UInt64>.size)
     }
 }
 
@@ -98,9 +98,10 @@ final class PartitionList {
 
     init(_ offsets: [TopicPartition: Offset]) {
         handle = rd_kafka_topic_partition_list_new(Int32(offsets.count))
-        for (source, offset) in offsets {
-            rd_kafka_topic_partition_list_add(handle, source.topic, Int32(source.partition)).pointee.offset = Int64(
-                offset)
+        for (topicPartition, offset) in offsets {
+            rd_kafka_topic_partition_list_add(handle, topicPartition.topic, Int32(topicPartition.partition)).pointee
+                .offset = Int64(
+                    offset)
         }
     }
 

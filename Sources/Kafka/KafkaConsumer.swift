@@ -4,7 +4,7 @@ import Support
 /// Reads records. It belongs to one thread, and commits only what it is told to.
 package final class KafkaConsumer {
     package enum Event: Sendable {
-        case record(Received)
+        case record(ConsumerRecord)
         /// The partition has been read to its end, for now. Needs `enable.partition.eof`.
         case caughtUp(TopicPartition)
         case assigned([TopicPartition])
@@ -31,11 +31,11 @@ package final class KafkaConsumer {
     private var paused = Set<TopicPartition>()
     private var unacknowledged: [TopicPartition]?
 
-    package init(settings: KafkaSettings, ringing doorbell: Doorbell? = nil) throws(KafkaError) {
+    package init(settings: KafkaSettings, signalling wakeup: Wakeup? = nil) throws(KafkaError) {
         client = try Client(RD_KAFKA_CONSUMER, settings: settings, events: RD_KAFKA_EVENT_REBALANCE)
         rd_kafka_poll_set_consumer(client.handle)
         queue = rd_kafka_queue_get_consumer(client.handle)
-        if let doorbell { client.ring(doorbell, for: queue) }
+        if let wakeup { client.signal(wakeup, for: queue) }
     }
 
     deinit { rd_kafka_queue_destroy(queue) }
@@ -56,8 +56,9 @@ package final class KafkaConsumer {
         // Left to the library, a partition would never start if the group's coordinator were still loading.
         let resumed = starts.filter { $0.value == .committed }.map(\.key)
         var offsets = resumed.isEmpty ? [:] : try committed(resumed, timeout: timeout)
-        for (source, start) in starts where offsets[source] == nil {
-            offsets[source] = if case .offset(let offset) = start { offset } else { Offset(RD_KAFKA_OFFSET_BEGINNING) }
+        for (topicPartition, start) in starts where offsets[topicPartition] == nil {
+            offsets[topicPartition] =
+                if case .offset(let offset) = start { offset } else { Offset(RD_KAFKA_OFFSET_BEGINNING) }
         }
         let list = PartitionList(offsets)
         defer { withExtendedLifetime(list) {} }
@@ -74,10 +75,10 @@ package final class KafkaConsumer {
         return nil
     }
 
-    package func setPaused(_ isPaused: Bool, _ source: TopicPartition) {
+    package func setPaused(_ isPaused: Bool, _ topicPartition: TopicPartition) {
         // Resuming a partition that is not paused would rewind it.
-        guard isPaused ? paused.insert(source).inserted : paused.remove(source) != nil else { return }
-        let list = PartitionList([source])
+        guard isPaused ? paused.insert(topicPartition).inserted : paused.remove(topicPartition) != nil else { return }
+        let list = PartitionList([topicPartition])
         defer { withExtendedLifetime(list) {} }
         _ = (isPaused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(client.handle, list.handle)
     }
@@ -98,24 +99,25 @@ package final class KafkaConsumer {
 
     /// Reads one partition as far as it reaches now, in place of any other assignment.
     /// - Parameters:
-    ///   - source: The partition.
+    ///   - topicPartition: The partition.
     ///   - start: Nil is the beginning.
     ///   - timeout: The longest wait for any one record.
     ///   - body: Takes each record.
     package func readToEnd(
-        _ source: TopicPartition, from start: Offset? = nil, timeout: Duration, _ body: (Received) throws -> Void
+        _ topicPartition: TopicPartition, from start: Offset? = nil, timeout: Duration,
+        _ body: (ConsumerRecord) throws -> Void
     ) throws {
-        let extent = try extent(of: source, timeout: timeout).clamped(to: (start ?? 0)..<Offset.max)
+        let extent = try extent(of: topicPartition, timeout: timeout).clamped(to: (start ?? 0)..<Offset.max)
         guard !extent.isEmpty else { return }
-        try assign([source: .offset(extent.lowerBound)], timeout: timeout)
+        try assign([topicPartition: .offset(extent.lowerBound)], timeout: timeout)
         defer { rd_kafka_assign(client.handle, nil) }
         while true {
             switch try poll(waiting: timeout) {
-            case nil: throw KafkaError(.unavailable, "reading \(source) timed out")
-            case .record(let record) where record.source == source:
+            case nil: throw KafkaError(.unavailable, "reading \(topicPartition) timed out")
+            case .record(let record) where record.topicPartition == topicPartition:
                 if extent.contains(record.offset) { try body(record) }
                 if record.offset + 1 >= extent.upperBound { return }
-            case .caughtUp(source): return
+            case .caughtUp(topicPartition): return
             default: break
             }
         }
@@ -167,7 +169,7 @@ package final class KafkaConsumer {
         guard let partitions = unacknowledged else { return }
         unacknowledged = nil
         // A pause would outlast the assignment.
-        for source in partitions { setPaused(false, source) }
+        for topicPartition in partitions { setPaused(false, topicPartition) }
         guard isCooperative else {
             _ = rd_kafka_assign(client.handle, nil)
             return
@@ -177,7 +179,7 @@ package final class KafkaConsumer {
         rd_kafka_error_destroy(rd_kafka_incremental_unassign(client.handle, list.handle))
     }
 
-    private static func copy(_ message: UnsafePointer<rd_kafka_message_t>) -> Received {
+    private static func copy(_ message: UnsafePointer<rd_kafka_message_t>) -> ConsumerRecord {
         func bytes(_ start: UnsafeRawPointer?, _ count: Int) -> [UInt8]? {
             start.map { Array(UnsafeRawBufferPointer(start: $0, count: count)) }
         }
@@ -190,8 +192,8 @@ package final class KafkaConsumer {
             }
         }
         let fields = message.pointee
-        return Received(
-            source: TopicPartition(String(cString: rd_kafka_topic_name(fields.rkt)), Int(fields.partition)),
+        return ConsumerRecord(
+            topicPartition: TopicPartition(String(cString: rd_kafka_topic_name(fields.rkt)), Int(fields.partition)),
             offset: Offset(fields.offset), key: bytes(fields.key, fields.key_len),
             value: bytes(fields.payload, fields.len), headers: headers)
     }

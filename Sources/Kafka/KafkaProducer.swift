@@ -16,10 +16,10 @@ package final class KafkaProducer {
     /// Records sent whose ``Delivery`` has not come yet.
     package private(set) var undelivered = 0
 
-    package init(settings: KafkaSettings, ringing doorbell: Doorbell? = nil) throws(KafkaError) {
+    package init(settings: KafkaSettings, signalling wakeup: Wakeup? = nil) throws(KafkaError) {
         client = try Client(RD_KAFKA_PRODUCER, settings: settings, events: RD_KAFKA_EVENT_DR)
         queue = rd_kafka_queue_get_main(client.handle)
-        if let doorbell { client.ring(doorbell, for: queue) }
+        if let wakeup { client.signal(wakeup, for: queue) }
     }
 
     deinit {
@@ -30,7 +30,7 @@ package final class KafkaProducer {
     /// Queues the record. While the queue is full this blocks, for at most `message.timeout.ms`.
     ///
     /// Exactly one ``Delivery`` with the same token follows, also for a record that is refused at once.
-    package func send(_ record: Record, token: Int = 0) throws(KafkaError) {
+    package func send(_ record: ProducerRecord, token: Int = 0) throws(KafkaError) {
         let topic = try client.topic(named: record.topic)
         while true {
             let code = produce(record, to: topic, token: token)
@@ -55,7 +55,7 @@ package final class KafkaProducer {
         return reports
     }
 
-    private func produce(_ record: Record, to topic: OpaquePointer, token: Int) -> rd_kafka_resp_err_t {
+    private func produce(_ record: ProducerRecord, to topic: OpaquePointer, token: Int) -> rd_kafka_resp_err_t {
         let headers = record.headers.isEmpty ? nil : rd_kafka_headers_new(record.headers.count)
         for header in record.headers { rd_kafka_header_add(headers, header.name, -1, header.value, header.value.count) }
         let code = kafka_produce(
@@ -67,7 +67,7 @@ package final class KafkaProducer {
 
     /// The library counts a refused batch as delivered if the next one is taken. But a partition that has not heard
     /// from this producer takes any batch, so the refused one may be lost. Such a report has no offset.
-    private static func doubt(_ message: rd_kafka_message_t) -> KafkaError? {
+    private static func need(_ message: rd_kafka_message_t) -> KafkaError? {
         message.offset >= 0 ? nil : KafkaError(.unavailable, "it did not confirm a record")
     }
 
@@ -79,7 +79,7 @@ package final class KafkaProducer {
             wait = 0
             guard rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR else { continue }
             while let message = rd_kafka_event_message_next(event)?.pointee {
-                let error = message.err == RD_KAFKA_RESP_ERR_NO_ERROR ? Self.doubt(message) : KafkaError(message.err)
+                let error = message.err == RD_KAFKA_RESP_ERR_NO_ERROR ? Self.need(message) : KafkaError(message.err)
                 reports.append(Delivery(token: Int(bitPattern: message._private), error: error))
                 undelivered -= 1
             }

@@ -26,7 +26,7 @@ package struct Header: Equatable, Sendable {
     }
 }
 
-package struct Record: Equatable, Sendable {
+package struct ProducerRecord: Equatable, Sendable {
     package var topic: String
     /// Nil leaves it to the hash of the key, as Kafka's Java client computes it.
     package var partition: Int?
@@ -45,15 +45,16 @@ package struct Record: Equatable, Sendable {
 }
 
 /// A record as a consumer gets it.
-package struct Received: Equatable, Sendable {
-    package let source: TopicPartition
+package struct ConsumerRecord: Equatable, Sendable {
+    package let topicPartition: TopicPartition
     package let offset: Offset
     package let key: [UInt8]?
     package let value: [UInt8]?
     package let headers: [Header]
 
-    package init(source: TopicPartition, offset: Offset, key: [UInt8]?, value: [UInt8]?, headers: [Header] = []) {
-        self.source = source
+    package init(topicPartition: TopicPartition, offset: Offset, key: [UInt8]?, value: [UInt8]?, headers: [Header] = [])
+    {
+        self.topicPartition = topicPartition
         self.offset = offset
         self.key = key
         self.value = value

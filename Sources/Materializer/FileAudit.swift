@@ -34,7 +34,7 @@ struct FileAudit {
                 || (file.revision != nil && disk.revision(of: file.path) != file.revision)
         }
         guard !wrong.isEmpty else { return false }
-        try store.transaction { for file in wrong { try store.postMissingFile(file.path) } }
+        try store.transaction { for file in wrong { try store.enqueueFile(file.path) } }
         return true
     }
 

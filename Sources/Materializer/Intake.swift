@@ -37,13 +37,13 @@ struct Intake {
         return unsaved
     }
 
-    mutating func decode(_ records: [Received]) throws(Failure) -> Batch {
+    mutating func decode(_ records: [ConsumerRecord]) throws(Failure) -> Batch {
         var batch = Batch()
-        for record in records where held[record.source] == nil {
-            let expected = offsets[record.source] ?? 0
-            let isControl = record.source.topic == topics[.control]
+        for record in records where held[record.topicPartition] == nil {
+            let expected = offsets[record.topicPartition] ?? 0
+            let isControl = record.topicPartition.topic == topics[.control]
             guard !isControl || record.offset >= expected else {
-                throw Failure(.passing, cause: "The broker has lost its records.", remedy: "")
+                throw Failure(.transient, cause: "The broker has lost its records.", remedy: "")
             }
             do {
                 if isControl {
@@ -55,17 +55,17 @@ struct Intake {
                     batch.snapshots.append(try Snapshot(decoding: record))
                 }
             } catch {
-                guard case .junk = error else {
-                    held[record.source] = Problem(holdingAt: record, because: error)
-                    batch.newlyHeld.append(record.source)
+                guard case .malformed = error else {
+                    held[record.topicPartition] = Problem(holdingAt: record, because: error)
+                    batch.newlyHeld.append(record.topicPartition)
                     continue
                 }
                 batch.deadLetters.append(DeadLetter(record, worker: "materializer", cause: error.description))
             }
             // Compaction leaves gaps in `control` that lose nothing.
-            if record.offset != expected, !isControl || broker != .durable { batch.gap = record.source }
-            offsets[record.source] = record.offset + 1
-            unsaved[record.source] = record.offset + 1
+            if record.offset != expected, !isControl || broker != .durable { batch.gap = record.topicPartition }
+            offsets[record.topicPartition] = record.offset + 1
+            unsaved[record.topicPartition] = record.offset + 1
         }
         return batch
     }

@@ -20,23 +20,23 @@ package final class Materializer {
     private let publisher: any Publisher
     private let topics: Topics
     private let settings: MaterializerSettings
-    private let editor: Editor
-    private let tell: (Note) -> Void
+    private let reviser: DocumentReviser
+    private let tell: (MaterializerNote) -> Void
 
-    private var binding: Binding
+    private var pairing: BrokerPairing
     private var intake: Intake
     private var audit: FileAudit
     private var rereads = RereadSchedule()
-    private var keeper: StatusKeeper
+    private var statusWriter: StatusWriter
     private var retentionClock: RetentionClock
     /// The latest that any record has borne. Everything that it says on `control` bears this.
     private var latestStamp: Stamp
     private var sources: Control?
-    private var pending = Fold.Consequences.lists.union(.comics)
+    private var pending = BatchWriter.StaleSummaries.lists.union(.comics)
     private var nextSummary = Instant.distantPast
     private var savedAt: Instant
     private var bytesUntilRestatement: Int
-    private var hasPostings = true
+    private var hasOutboxEntries = true
     /// How many records it has yet to read, as far as its driver knows.
     package var lag = 0
 
@@ -48,12 +48,12 @@ package final class Materializer {
     ///   - topics: As the broker has them.
     ///   - settings: What the user chose.
     ///   - controlLog: All that the control topic holds.
-    ///   - freshMark: A random number, used if the store and the broker turn out to be strangers.
+    ///   - freshToken: A random number, used if the store and the broker turn out to be strangers.
     ///   - now: The time.
     ///   - tell: Takes what it has to say.
     package init(
         store: Store, disk: any Disk, publisher: any Publisher, topics: Topics, settings: MaterializerSettings,
-        controlLog: [Received], freshMark: Int, at now: Now, tell: @escaping (Note) -> Void
+        controlLog: [ConsumerRecord], freshToken: Int, at now: Now, tell: @escaping (MaterializerNote) -> Void
     ) throws {
         self.store = store
         self.disk = disk
@@ -61,17 +61,18 @@ package final class Materializer {
         self.topics = topics
         self.settings = settings
         self.tell = tell
-        editor = Editor(store: store, disk: disk, isDemo: settings.isDemo)
+        reviser = DocumentReviser(store: store, disk: disk, isDemo: settings.isDemo)
         retentionClock = try RetentionClock(store: store)
         // On a full disk nothing can be written, not even that a thread has expired, until some files have gone.
         if let retain = settings.retain {
             let due = try store.threads(unfollowedBefore: retentionClock.read(at: now) - retain, limit: .max)
             for root in due { try disk.remove(DocumentKey.thread(root.rawValue).path) }
         }
-        binding = try Binding(store: store, topics: topics, settings: settings, log: controlLog, freshMark: freshMark)
+        pairing = try BrokerPairing(
+            store: store, topics: topics, settings: settings, log: controlLog, freshToken: freshToken)
         intake = Intake(topics: topics, broker: settings.broker, offsets: try store.offsets())
         audit = FileAudit(store: store, disk: disk)
-        keeper = StatusKeeper(
+        statusWriter = StatusWriter(
             health: PipelineHealth(
                 mode: settings.mode, jobPartitions: topics.partitions(of: .hackerNewsJobs), at: now.instant))
         latestStamp = Stamp(microseconds: try store.number(.latestStamp) ?? 0)
@@ -86,13 +87,13 @@ package final class Materializer {
 
     /// When ``process(_:at:)`` has work to do even without records.
     package var nextWake: Instant {
-        guard !hasPostings else { return .distantPast }
-        return min(pending.isEmpty ? .distantFuture : nextSummary, keeper.nextDue, audit.nextDue, rereads.nextDue)
+        guard !hasOutboxEntries else { return .distantPast }
+        return min(pending.isEmpty ? .distantFuture : nextSummary, statusWriter.nextDue, audit.nextDue, rereads.nextDue)
     }
 
     /// Takes a batch, which may be empty, and does whatever else is due. When it returns, all of it is on disk and in Kafka.
-    package func process(_ records: [Received], at now: Now) throws {
-        var fold = try makeFold(at: now)
+    package func process(_ records: [ConsumerRecord], at now: Now) throws {
+        var writer = try makeWriter(at: now)
         let batch = try take(records, at: now)
         let isSummaryDue = now.instant >= nextSummary
         let isWorthSaving =
@@ -102,23 +103,23 @@ package final class Materializer {
         for control in batch.controls { adoptSources(from: control, at: now.instant) }
         if isWorthSaving {
             try store.transaction {
-                for control in batch.controls { try fold.apply(control) }
-                try fold.apply(batch.snapshots)
-                try saveProgress(of: &fold, at: now.instant)
+                for control in batch.controls { try writer.apply(control) }
+                try writer.apply(batch.snapshots)
+                try saveProgress(of: &writer, at: now.instant)
                 if isSummaryDue { try reviseSummaries(at: now.wall) }
             }
         }
-        try conclude(fold, at: now)
+        try conclude(writer, at: now)
         if isSummaryDue, !pending.isEmpty { try announceSummaries(at: now.instant) }
         for control in batch.controls {
             report(.progress(.completed(.control(key: control.key), asOf: control.stamp, nil)))
         }
-        for update in fold.reports { report(update) }
+        for update in writer.reports { report(update) }
 
         try requestRereads(at: now.instant)
         if settings.broker != .durable, bytesUntilRestatement <= 0 { try restate() }
-        if now.instant >= audit.nextDue, try audit.checkNextPage(at: now.instant) { hasPostings = true }
-        guard now.instant >= keeper.nextDue else { return }
+        if now.instant >= audit.nextDue, try audit.checkNextPage(at: now.instant) { hasOutboxEntries = true }
+        guard now.instant >= statusWriter.nextDue else { return }
         try expire(at: now)
         try updateStatus(at: now)
     }
@@ -130,12 +131,12 @@ package final class Materializer {
             savedAt = .distantPast
             try expire(at: now)
             try process([], at: now)
-        } while isPassComplete && (hasPostings || !pending.isEmpty)
+        } while isPassComplete && (hasOutboxEntries || !pending.isEmpty)
         try updateStatus(adding: isPassComplete ? [] : [Problem(.stalled, "The materializer has stopped.")], at: now)
     }
 
     private func start(at now: Now) throws {
-        if binding.hasLostBroker, settings.broker != .embedded {
+        if pairing.hasLostBroker, settings.broker != .embedded {
             log(.warning, "The broker does not hold this store's mark, so every document will be published again.")
         }
         while try expire(at: now, delivering: false) {}
@@ -144,20 +145,20 @@ package final class Materializer {
             let threads = adopted.counting("followed thread")
             log(.warning, "The files hold \(threads) that the store lacks. Reading them again.", ["threads": adopted])
         }
-        try announce(binding.firstAnnouncement(stamp: latestStamp))
+        try announce(pairing.firstAnnouncement(stamp: latestStamp))
         try audit.checkEveryFile(at: now.instant)
         try store.transaction { try store.forgetThreads(expiredBefore: now.wall - Self.memoryOfExpired) }
         try deliver(at: now)
-        try scheduleStoredDoubts(at: now.instant)
+        try scheduleStoredRereads(at: now.instant)
     }
 
     // MARK: Taking records in
 
     /// Junk and lost records are reported before their offsets are stored, so neither goes unsaid.
-    private func take(_ records: [Received], at now: Now) throws -> Intake.Batch {
+    private func take(_ records: [ConsumerRecord], at now: Now) throws -> Intake.Batch {
         let batch = try intake.decode(records)
         bytesUntilRestatement -= batch.controlBytes
-        for health in batch.heartbeats { keeper.health.heard(health, at: now) }
+        for health in batch.heartbeats { statusWriter.health.heard(health, at: now) }
         for stamp in batch.controls.map(\.stamp) + batch.snapshots.map(\.asOf) { latestStamp = max(latestStamp, stamp) }
         for partition in batch.newlyHeld { tell(.hold(partition)) }
         if settings.mode == .singlePass, let problem = intake.held.values.first {
@@ -175,8 +176,8 @@ package final class Materializer {
         switch control.fact {
         case .listing, .requested: true
         case .sources(let statuses, _):
-            !keeper.hasHeardSources || statuses.map(\.name) != keeper.status.sources.map(\.name)
-        case .mark, .alarm, .followedThreads, .heldComics, .receipt, .rereads: false
+            !statusWriter.hasHeardSources || statuses.map(\.name) != statusWriter.status.sources.map(\.name)
+        case .pairingToken, .alarm, .followedThreads, .heldComics, .pollState, .rereads: false
         }
     }
 
@@ -185,45 +186,45 @@ package final class Materializer {
         else { return }
         // A lease that was put back from the store would make a producer wait for one that has long gone.
         sources = Control(.sources(statuses), stamp: control.stamp)
-        keeper.health.heardProducer(holding: lease, at: now)
-        keeper.hear(statuses)
+        statusWriter.health.heardProducer(holding: lease, at: now)
+        statusWriter.hear(statuses)
     }
 
-    private func makeFold(at now: Now) throws -> Fold {
-        Fold(
-            store: store, editor: editor, isDemo: settings.isDemo, now: now.wall,
+    private func makeWriter(at now: Now) throws -> BatchWriter {
+        BatchWriter(
+            store: store, reviser: reviser, isDemo: settings.isDemo, now: now.wall,
             retentionTime: try retentionClock.read(at: now))
     }
 
-    private func saveProgress(of fold: inout Fold, at now: Instant) throws {
-        if let sources, try store.control(like: sources.fact) != sources { try fold.adopt(sources: sources) }
-        latestStamp = max(latestStamp, fold.latestStamp)
+    private func saveProgress(of writer: inout BatchWriter, at now: Instant) throws {
+        if let sources, try store.control(like: sources.fact) != sources { try writer.adopt(sources: sources) }
+        latestStamp = max(latestStamp, writer.latestStamp)
         try store.set(.latestStamp, to: latestStamp.microseconds)
         try store.save(offsets: intake.takeUnsavedOffsets())
         savedAt = now
-        pending.formUnion(fold.consequences)
+        pending.formUnion(writer.staleSummaries)
     }
 
     // MARK: Giving results out
 
-    private func conclude(_ fold: Fold, at now: Now) throws {
+    private func conclude(_ writer: BatchWriter, at now: Now) throws {
         try deliver(at: now)
-        try announce(fold.receipts)
-        for (root, doubt) in fold.doubts { rereads.update(root, doubt: doubt, at: now.instant) }
+        try announce(writer.pollStates)
+        for (root, need) in writer.rereadState { rereads.update(root, need: need, at: now.instant) }
     }
 
     private func deliver(at now: Now) throws {
-        let courier = Courier(
-            store: store, editor: editor, disk: disk, publisher: publisher, topics: topics,
+        let relay = OutboxRelay(
+            store: store, reviser: reviser, disk: disk, publisher: publisher, topics: topics,
             deadLetters: deadLetterSender(at: now.instant))
-        var hasCheckedMark = false
-        let round = try courier.deliver(at: now.wall) {
-            guard !hasCheckedMark else { return }
-            hasCheckedMark = true
-            if let mark = try binding.raisedMark(stamp: latestStamp) { try announce([mark]) }
+        var hasCheckedToken = false
+        let round = try relay.deliver(at: now.wall) {
+            guard !hasCheckedToken else { return }
+            hasCheckedToken = true
+            if let mark = try pairing.raisedToken(stamp: latestStamp) { try announce([mark]) }
         }
-        hasPostings = try store.hasPostings()
-        if round.hasAdoptedFiles { try scheduleStoredDoubts(at: now.instant) }
+        hasOutboxEntries = try store.hasOutboxEntries()
+        if round.hasAdoptedFiles { try scheduleStoredRereads(at: now.instant) }
         guard !round.documents.isEmpty else { return }
         report(.progress(.wrote(documents: round.documents)))
         tell(.delivered(documents: round.documents.count, events: round.events))
@@ -240,14 +241,14 @@ package final class Materializer {
     }
 
     private func restate() throws {
-        let controls = try binding.announcement(stamp: latestStamp, restoring: true)
+        let controls = try pairing.announcement(stamp: latestStamp, restoring: true)
         try announce(controls)
         bytesUntilRestatement = settings.restatementBytes + controls.reduce(0) { $0 + $1.encoded.count }
     }
 
     private func deadLetterSender(at now: Instant) -> DeadLetterSender {
         DeadLetterSender(publisher: publisher, topics: topics) { [unowned self] update in
-            if case .deadLetter = update { keeper.health.deadLetters.add(at: now) }
+            if case .deadLetter = update { statusWriter.health.deadLetters.add(at: now) }
             report(update)
         }
     }
@@ -260,17 +261,17 @@ package final class Materializer {
 
     // MARK: What follows from many documents
 
-    private func reviseSummaries(at now: Moment) throws {
+    private func reviseSummaries(at now: WallTime) throws {
         if pending.contains(.lists) {
             var unread = Set<ItemID>()
             for case .listing(let name, let stories) in try store.listings() {
-                try editor.revise(.list(name.description), at: now)
+                try reviser.revise(.list(name.description), at: now)
                 guard try store.retirement(of: .list(name.description)) == nil else { continue }
                 unread.formUnion(try store.pendingThreads(among: stories))
             }
-            keeper.status.pending = unread.count
+            statusWriter.status.pending = unread.count
         }
-        if pending.contains(.comics) { try editor.revise(.comicIndex, at: now) }
+        if pending.contains(.comics) { try reviser.revise(.comicIndex, at: now) }
     }
 
     private func announceSummaries(at now: Instant) throws {
@@ -278,29 +279,29 @@ package final class Materializer {
         if pending.contains(.following) { facts.append(.followedThreads(try store.followedThreads())) }
         if pending.contains(.comics) { facts.append(.heldComics(try store.heldComics())) }
         try announce(facts.map { Control($0, stamp: latestStamp) })
-        keeper.status.followed = try store.followedCount()
-        keeper.status.incomplete = try store.incompleteThreads()
-        keeper.checkSoon()
+        statusWriter.status.followed = try store.followedCount()
+        statusWriter.status.incomplete = try store.incompleteThreads()
+        statusWriter.checkSoon()
         pending = []
         // Their cost grows with their length, so a fixed delay would make a long crawl's cost grow with its square.
-        nextSummary = now + min(max(Self.summaryDelay, .microseconds(400) * keeper.status.followed), .seconds(3))
+        nextSummary = now + min(max(Self.summaryDelay, .microseconds(400) * statusWriter.status.followed), .seconds(3))
     }
 
     // MARK: Housekeeping
 
-    private func scheduleStoredDoubts(at now: Instant) throws {
-        for root in try store.doubtedThreads() { rereads.update(root, doubt: Fold.Doubt(), at: now) }
+    private func scheduleStoredRereads(at now: Instant) throws {
+        for root in try store.threadsToReread() { rereads.update(root, need: BatchWriter.RereadNeed(), at: now) }
     }
 
     private func requestRereads(at now: Instant) throws {
         var wanted: [ItemID: [ItemID]] = [:]
         for root in rereads.takeDue(at: now) {
             guard let thread = try store.thread(root), thread.needsReread else {
-                rereads.update(root, doubt: nil, at: now)
+                rereads.update(root, need: nil, at: now)
                 continue
             }
-            wanted[root] = thread.doubts.suspects.keys.sorted()
-            latestStamp = max(latestStamp, thread.doubts.distrustedUntil ?? latestStamp)
+            wanted[root] = thread.rereadState.suspects.keys.sorted()
+            latestStamp = max(latestStamp, thread.rereadState.distrustedUntil ?? latestStamp)
         }
         if !wanted.isEmpty { try announce([Control(.rereads(wanted), stamp: latestStamp)]) }
     }
@@ -308,26 +309,28 @@ package final class Materializer {
     /// Drops some of what `--retain` no longer keeps, and returns whether there was any.
     @discardableResult private func expire(at now: Now, delivering: Bool = true) throws -> Bool {
         guard let retain = settings.retain else { return false }
-        var fold = try makeFold(at: now)
-        let cutoff = fold.retentionTime - retain
+        var writer = try makeWriter(at: now)
+        let cutoff = writer.retentionTime - retain
         let roots = try store.threads(unfollowedBefore: cutoff, limit: Self.maxExpiriesPerRound)
         let retired = try store.sources(retiredBefore: cutoff)
         guard !roots.isEmpty || !retired.isEmpty else { return false }
         try store.transaction {
-            for root in roots { try fold.expire(root) }
-            for key in retired { try fold.expire(retired: key) }
+            for root in roots { try writer.expire(root) }
+            for key in retired { try writer.expire(retired: key) }
             try store.forgetThreads(expiredBefore: now.wall - Self.memoryOfExpired)
         }
-        pending.formUnion(fold.consequences)
-        if delivering { try conclude(fold, at: now) }
+        pending.formUnion(writer.staleSummaries)
+        if delivering { try conclude(writer, at: now) }
         return true
     }
 
     private func updateStatus(adding own: [Problem] = [], at now: Now) throws {
-        if !keeper.hasHeardSources, case .sources(let statuses, _) = sources?.fact { keeper.status.sources = statuses }
-        keeper.status.doubted = rereads.failing
+        if !statusWriter.hasHeardSources, case .sources(let statuses, _) = sources?.fact {
+            statusWriter.status.sources = statuses
+        }
+        statusWriter.status.failing = rereads.failing
         let held = intake.held.sorted { $0.key < $1.key }.map(\.value)
-        for note in try keeper.update(adding: own + held, lag: lag, on: disk, at: now) { tell(note) }
-        if own.isEmpty { report(.health(keeper.status.problems, heldPartitions: held.count)) }
+        for note in try statusWriter.update(adding: own + held, lag: lag, on: disk, at: now) { tell(note) }
+        if own.isEmpty { report(.health(statusWriter.status.problems, heldPartitions: held.count)) }
     }
 }

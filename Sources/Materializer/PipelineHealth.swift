@@ -55,7 +55,7 @@ struct PipelineHealth {
     mutating func problems(given status: PipelineStatus, lag: Int, at now: Instant) -> [Problem] {
         var problems = mode == .continuous ? workerProblems(sources: status.sources, at: now) : []
         problems += status.sources.compactMap(\.failure).map { Problem(.degraded, $0) }
-        let faulty = max(status.incomplete.count, status.doubted)
+        let faulty = max(status.incomplete.count, status.failing)
         if Double(faulty) > Self.maxFaultyShare * Double(status.followed), status.followed > 0 {
             let threads = "\(faulty.grouped) of \(status.followed.counting("followed thread"))"
             problems.append(Problem(.degraded, "\(threads) could not be read whole. They are being tried again."))

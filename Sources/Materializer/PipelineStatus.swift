@@ -16,10 +16,10 @@ package struct PipelineStatus: Equatable, Sendable {
     /// Listed stories that have not been read yet.
     package var pending = 0
     /// Threads that must be read again.
-    package var doubted = 0
+    package var failing = 0
     package var problems: [Problem] = []
 
-    func file(at now: Moment) -> [UInt8] {
+    func file(at now: WallTime) -> [UInt8] {
         var json = JSONWriter()
         json.object { json in
             json.field("schema", Envelope.schema)
@@ -41,7 +41,7 @@ package struct PipelineStatus: Equatable, Sendable {
         }
     }
 
-    private static func describe(_ source: SourceStatus, at now: Moment) -> JSONValue {
+    private static func describe(_ source: SourceStatus, at now: WallTime) -> JSONValue {
         .fields([
             "name": .string(source.name),
             "answered_at": JSONValue(source.answeredAt.map { Timestamp(unixSeconds: $0.unixSeconds).description }),

@@ -4,13 +4,13 @@ import Support
 
 /// Kafka, as the materializer needs it.
 package protocol Publisher {
-    func send(_ record: Record, token: Int) throws
+    func send(_ record: ProducerRecord, token: Int) throws
     /// Returns once the broker has every record sent so far, but for those whose tokens it returns: it never will.
     func flush() throws -> [Int]
 }
 
 /// What the materializer has to tell its driver.
-package enum Note: Sendable {
+package enum MaterializerNote: Sendable {
     case report(Report)
     /// Read no further in this partition: its next record is from a newer release.
     case hold(TopicPartition)

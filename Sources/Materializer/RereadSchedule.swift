@@ -19,18 +19,18 @@ struct RereadSchedule {
     /// Takes note of how a thread stands after a read.
     /// - Parameters:
     ///   - root: The thread.
-    ///   - doubt: Nil if it is not in doubt.
+    ///   - need: Nil if it is not in doubt.
     ///   - now: The time.
-    mutating func update(_ root: ItemID, doubt: Fold.Doubt?, at now: Instant) {
-        if doubt?.hasFailed == true { failed.insert(root) } else { failed.remove(root) }
-        guard let doubt else {
+    mutating func update(_ root: ItemID, need: BatchWriter.RereadNeed?, at now: Instant) {
+        if need?.hasFailed == true { failed.insert(root) } else { failed.remove(root) }
+        guard let need else {
             threads[root] = nil
             return
         }
-        guard threads[root] == nil || doubt.followsWholeRead else { return }
+        guard threads[root] == nil || need.followsWholeRead else { return }
         let asked = threads[root]?.asked ?? 0
         // Reading a suspect itself may settle the matter, so that is done at once.
-        schedule(root, at: asked == 0 && doubt.hasSuspects ? now : now + gap(after: asked), asked: asked)
+        schedule(root, at: asked == 0 && need.hasSuspects ? now : now + gap(after: asked), asked: asked)
     }
 
     mutating func takeDue(at now: Instant) -> [ItemID] {

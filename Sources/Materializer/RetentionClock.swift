@@ -17,7 +17,7 @@ struct RetentionClock {
         offset = .microseconds(try store.number(.retentionClockOffset) ?? 0)
     }
 
-    mutating func read(at now: Now) throws -> Moment {
+    mutating func read(at now: Now) throws -> WallTime {
         if let last {
             let step = (now.wall - last.wall) - (now.instant - last.instant)
             if max(step, .zero - step) >= Self.minStep {

@@ -7,18 +7,18 @@ package struct Control: Equatable, Sendable {
         // From the producer. The materializer stores these, and puts them back on a broker that has lost them.
         case listing(Slug, [ItemID])
         /// What other services asked for, and until when.
-        case requested([Subject: Moment])
+        case requested([Subject: WallTime])
         /// Every source that is configured. A producer that runs on restates this at each heartbeat, with its lease.
         case sources([SourceStatus], lease: Lease? = nil)
 
         // From the materializer.
-        case mark(Mark)
+        case pairingToken(PairingToken)
         /// Snapshots were lost before they were read, so everything must be read again.
         case alarm
         /// The threads that are stored as followed. The producer gives a last read to those that are not.
         case followedThreads([ItemID])
         case heldComics([ComicID])
-        case receipt(Subject, Receipt)
+        case pollState(Subject, PollState)
         /// Threads to read whole once more, each with the items that are to be read even if nothing lists them.
         case rereads([ItemID: [ItemID]])
     }
@@ -36,11 +36,11 @@ package struct Control: Equatable, Sendable {
         case .listing(let name, _): "list:\(name)"
         case .requested: "requested"
         case .sources: "sources"
-        case .mark: "mark"
+        case .pairingToken: "mark"
         case .alarm: "alarm"
         case .followedThreads: "followed"
         case .heldComics: "comics"
-        case .receipt(let subject, _): "receipt:\(subject)"
+        case .pollState(let subject, _): "receipt:\(subject)"
         case .rereads: "rereads"
         }
     }
@@ -52,10 +52,10 @@ package struct Lease: Equatable, Sendable, WireValue {
     package let since: Stamp
     /// Of what its holder follows.
     package let settings: Digest
-    package var renewedAt: Moment
+    package var renewedAt: WallTime
     package var isReleased = false
 
-    package init(since: Stamp, settings: Digest, renewedAt: Moment) {
+    package init(since: Stamp, settings: Digest, renewedAt: WallTime) {
         self.since = since
         self.settings = settings
         self.renewedAt = renewedAt
@@ -70,7 +70,7 @@ package struct Lease: Equatable, Sendable, WireValue {
 }
 
 /// Ties a store to a broker. Where the two hold different marks, one of them has been wiped.
-package struct Mark: Equatable, Sendable, WireValue {
+package struct PairingToken: Equatable, Sendable, WireValue {
     package let id: Int
     package let isDemo: Bool
     /// By topic, without its prefix. A change would move keys to other partitions.
@@ -85,7 +85,7 @@ package struct Mark: Equatable, Sendable, WireValue {
     }
 
     /// Why a worker must not use topics that bear this mark, if it must not.
-    package func objection(to topics: Topics, isDemo: Bool) -> Failure? {
+    package func conflict(to topics: Topics, isDemo: Bool) -> Failure? {
         guard isDemo == self.isDemo else {
             let held = self.isDemo ? "made-up demo output" : "real output"
             return Failure(
@@ -118,7 +118,7 @@ package struct Mark: Equatable, Sendable, WireValue {
 /// When a source last answered, and what is wrong with it now.
 package struct SourceStatus: Equatable, Sendable, WireValue {
     package let name: String
-    package var answeredAt: Moment?
+    package var answeredAt: WallTime?
     package var problem: String?
     /// How often it is polled.
     package var intervalMilliseconds: Int
@@ -139,8 +139,8 @@ package struct SourceStatus: Equatable, Sendable, WireValue {
 }
 
 /// How the last poll of a search or feed ended, and what its next job needs to know. It keeps fetchers stateless.
-package struct Receipt: Equatable, Sendable, WireValue {
-    package var answeredAt: Moment?
+package struct PollState: Equatable, Sendable, WireValue {
+    package var answeredAt: WallTime?
     package var problem: String?
     package var retry: RetryAfter?
     /// The threads to follow on this source's account.
@@ -166,11 +166,11 @@ package struct Receipt: Equatable, Sendable, WireValue {
 
 /// When upstream asked to be tried again.
 package struct RetryAfter: Equatable, Sendable, WireValue {
-    package let time: Moment
+    package let time: WallTime
     /// Of the feed's definition when it asked. After an edit to that, the wait may concern another server.
     package let definition: Digest?
 
-    package init(_ time: Moment, definition: Digest? = nil) {
+    package init(_ time: WallTime, definition: Digest? = nil) {
         self.time = time
         self.definition = definition
     }
@@ -194,11 +194,11 @@ extension Control: WireMessage {
         case 1: fact = try .listing(wire.read(), wire.read())
         case 2: fact = try .requested(wire.read())
         case 3: fact = try .sources(wire.read(), lease: wire.read(tag: .lease))
-        case 4: fact = try .mark(wire.read())
+        case 4: fact = try .pairingToken(wire.read())
         case 5: fact = .alarm
         case 6: fact = try .followedThreads(wire.read())
         case 7: fact = try .heldComics(wire.read())
-        case 8: fact = try .receipt(wire.read(), wire.read())
+        case 8: fact = try .pollState(wire.read(), wire.read())
         case 9: fact = try .rereads(wire.read())
         case let tag: throw wire.unknownCase(tag)
         }
@@ -212,11 +212,11 @@ extension Control: WireMessage {
         case .sources(let statuses, let lease):
             wire.write(3, statuses)
             wire.write(lease, tag: .lease)
-        case .mark(let mark): wire.write(4, mark)
+        case .pairingToken(let pairingToken): wire.write(4, pairingToken)
         case .alarm: wire.write(5)
         case .followedThreads(let roots): wire.write(6, roots)
         case .heldComics(let ids): wire.write(7, ids)
-        case .receipt(let subject, let receipt): wire.write(8, subject, receipt)
+        case .pollState(let subject, let pollState): wire.write(8, subject, pollState)
         case .rereads(let threads): wire.write(9, threads)
         }
     }

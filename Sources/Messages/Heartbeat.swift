@@ -34,7 +34,7 @@ package struct WorkerHealth: Equatable, Sendable, WireValue {
     package let role: Role
     /// Random, and new at each start.
     package let instance: Int
-    package var sentAt = Moment.distantPast
+    package var sentAt = WallTime.distantPast
     package var problems: [Problem] = []
     /// The partitions of the Hacker News jobs topic that a fetcher serves.
     package var partitions: [Int] = []

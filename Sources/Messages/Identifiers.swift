@@ -13,7 +13,7 @@ package struct ItemID: Hashable, Comparable, Sendable, CustomStringConvertible, 
     package static func < (left: ItemID, right: ItemID) -> Bool { left.rawValue < right.rawValue }
 
     package init(from wire: inout WireReader) throws(WireError) {
-        guard let id = ItemID(try wire.read()) else { throw .junk("an item's ID is out of range") }
+        guard let id = ItemID(try wire.read()) else { throw .malformed("an item's ID is out of range") }
         self = id
     }
 
@@ -37,7 +37,7 @@ package struct ComicID: Hashable, Comparable, Sendable, CustomStringConvertible,
     package static func < (left: ComicID, right: ComicID) -> Bool { left.rawValue < right.rawValue }
 
     package init(from wire: inout WireReader) throws(WireError) {
-        guard let id = ComicID(try wire.read()) else { throw .junk("a comic's number is out of range") }
+        guard let id = ComicID(try wire.read()) else { throw .malformed("a comic's number is out of range") }
         self = id
     }
 
@@ -75,7 +75,7 @@ package struct Slug: Hashable, Comparable, Sendable, CustomStringConvertible, Wi
     package static func < (left: Slug, right: Slug) -> Bool { left.description < right.description }
 
     package init(from wire: inout WireReader) throws(WireError) {
-        guard let slug = Slug(try wire.read()) else { throw .junk("a name is not fit for a file") }
+        guard let slug = Slug(try wire.read()) else { throw .malformed("a name is not fit for a file") }
         self = slug
     }
 

@@ -69,7 +69,7 @@ package struct Notice: Equatable, Sendable, WireValue {
     /// The parent that each new or changed item names. That parent may not list it yet.
     package var parents: [ItemID: ItemID]
     /// By the producer's wall clock, so that a fetcher can tell that its own is wrong.
-    package var sentAt: Moment?
+    package var sentAt: WallTime?
 
     package init(roots: [ItemID] = [], touched: [ItemID] = [], parents: [ItemID: ItemID] = [:]) {
         self.roots = roots

@@ -12,7 +12,7 @@ package struct Picture: Equatable, Sendable, WireValue {
     }
 
     package init(from wire: inout WireReader) throws(WireError) {
-        guard let picture = Picture(Array(try wire.blob())) else { throw .junk("a picture is in no known format") }
+        guard let picture = Picture(Array(try wire.blob())) else { throw .malformed("a picture is in no known format") }
         self = picture
     }
 

@@ -13,10 +13,10 @@ package enum Report: Sendable {
 
 extension Problem {
     /// For a partition that waits at a record from a newer release.
-    package init(holdingAt record: Received, because error: WireError) {
+    package init(holdingAt record: ConsumerRecord, because error: WireError) {
         self.init(
             .stalled,
-            "\(record.source) waits at offset \(record.offset), a record from a newer release: \(error). "
+            "\(record.topicPartition) waits at offset \(record.offset), a record from a newer release: \(error). "
                 + "Upgrade this worker.")
     }
 }

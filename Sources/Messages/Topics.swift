@@ -89,7 +89,7 @@ package struct Topics: Sendable {
     }
 
     /// A job with a subject goes to that subject's partition; a notice to the one that is named.
-    package func record(_ job: Job, partition: Int = 0) -> Record {
+    package func record(_ job: Job, partition: Int = 0) -> ProducerRecord {
         let topic: Topic =
             switch job.order {
             case .thread, .notice: .hackerNewsJobs
@@ -101,17 +101,17 @@ package struct Topics: Sendable {
             key: job.subject?.description ?? "notice")
     }
 
-    package func record(_ snapshot: Snapshot) -> Record {
+    package func record(_ snapshot: Snapshot) -> ProducerRecord {
         snapshot.record(
             topic: self[.snapshots], partition: partition(for: snapshot.subject, in: .snapshots),
             key: snapshot.subject.description)
     }
 
-    package func record(_ heartbeat: Heartbeat, partition: Int) -> Record {
+    package func record(_ heartbeat: Heartbeat, partition: Int) -> ProducerRecord {
         heartbeat.record(topic: self[.snapshots], partition: partition, key: "heartbeat")
     }
 
-    package func record(_ control: Control) -> Record {
+    package func record(_ control: Control) -> ProducerRecord {
         control.record(topic: self[.control], partition: 0, key: control.key)
     }
 }

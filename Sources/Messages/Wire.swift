@@ -3,13 +3,13 @@ import Support
 
 /// Why bytes are not the message that was expected.
 package enum WireError: Error, Equatable, CustomStringConvertible {
-    case junk(String)
+    case malformed(String)
     /// The record is sound, but only a later release can read it.
     case newer(String)
 
     package var description: String {
         switch self {
-        case .junk(let reason), .newer(let reason): reason
+        case .malformed(let reason), .newer(let reason): reason
         }
     }
 }
@@ -64,13 +64,14 @@ extension WireMessage {
         return wire.sealed()
     }
 
-    package func record(topic: String, partition: Int, key: String) -> Record {
+    package func record(topic: String, partition: Int, key: String) -> ProducerRecord {
         var wire = written()
         let headers = wire.taggedFields.isEmpty ? [] : [Header(Wire.taggedFieldsHeader, wire.taggedFields)]
-        return Record(topic: topic, partition: partition, key: key.bytes, value: wire.sealed(), headers: headers)
+        return ProducerRecord(
+            topic: topic, partition: partition, key: key.bytes, value: wire.sealed(), headers: headers)
     }
 
-    package init(decoding record: Received) throws(WireError) {
+    package init(decoding record: ConsumerRecord) throws(WireError) {
         try self.init(record.value, taggedFields: record.headers.last { $0.name == Wire.taggedFieldsHeader }?.value)
     }
 
@@ -150,12 +151,14 @@ package struct WireReader {
 
     fileprivate init(opening bytes: [UInt8]?, family: Wire.Family) throws(WireError) {
         guard let bytes, bytes.count > Wire.checksum.upperBound, bytes.starts(with: Wire.magic)
-        else { throw .junk("it is not a Threadmill record") }
-        guard bytes[Wire.checksum].elementsEqual(Wire.checksum(of: bytes)) else { throw .junk("its checksum is wrong") }
+        else { throw .malformed("it is not a Threadmill record") }
+        guard bytes[Wire.checksum].elementsEqual(Wire.checksum(of: bytes)) else {
+            throw .malformed("its checksum is wrong")
+        }
         self.init(bytes: bytes)
         position = Wire.checksum.upperBound
         version = try read()
-        guard try read() == family.rawValue else { throw .junk("it is not a \(family) record") }
+        guard try read() == family.rawValue else { throw .malformed("it is not a \(family) record") }
         guard version <= family.version else {
             throw .newer("it is in format \(version), and this release reads up to \(family.version)")
         }
@@ -192,13 +195,13 @@ package struct WireReader {
             if byte < 0x80 { return value }
             shift += 7
         }
-        throw .junk("it is cut short")
+        throw .malformed("it is cut short")
     }
 
     /// Every element takes a byte or more, so a false count cannot make a reader reserve much memory.
     fileprivate mutating func count() throws(WireError) -> Int {
         let count: Int = try read()
-        guard count >= 0, count <= bytes.count - position else { throw .junk("it is cut short") }
+        guard count >= 0, count <= bytes.count - position else { throw .malformed("it is cut short") }
         return count
     }
 
@@ -273,7 +276,7 @@ extension TimePoint: WireValue {
     /// The range leaves room to add to any time that was read.
     package init(from wire: inout WireReader) throws(WireError) {
         self.init(microseconds: try wire.read())
-        guard (Self.distantPast...Self.distantFuture).contains(self) else { throw .junk("a time is out of range") }
+        guard (Self.distantPast...Self.distantFuture).contains(self) else { throw .malformed("a time is out of range") }
     }
 
     package func write(to wire: inout WireWriter) { microseconds.write(to: &wire) }

@@ -72,7 +72,7 @@ package final class OutputFolder: Disk, Sendable {
         // A mount of a deleted folder can never be written again. Only a new container gets a new mount.
         let isDeadMount = (try? LockedFolder(root))?.isLinked != true
         throw Failure(
-            isDeadMount ? .fatal : .passing, cause: "The folder \(root) was deleted.",
+            isDeadMount ? .fatal : .transient, cause: "The folder \(root) was deleted.",
             remedy: "Its files are written again from the store at the next start.")
     }
 
@@ -92,7 +92,7 @@ package final class OutputFolder: Disk, Sendable {
 
     private static func trouble(_ verb: String, _ path: String, _ error: SystemError) -> Failure {
         Failure(
-            .passing, cause: "Cannot \(verb) \(path): \(error).",
+            .transient, cause: "Cannot \(verb) \(path): \(error).",
             remedy: error.remedy ?? "Check that the folder is writable, or choose another with --out.")
     }
 }

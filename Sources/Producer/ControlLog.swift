@@ -9,15 +9,15 @@ struct ControlLog: Sendable {
     private var position: Offset = 0
     /// It has read all that was there when it began.
     var isCaughtUp = false
-    var mark: Mark?
+    var pairingToken: PairingToken?
 
     init(topics: Topics) { partition = TopicPartition(topics[.control], 0) }
 
     /// Nil for a record that the producer cannot use. The materializer makes the dead letters of this topic.
-    mutating func decode(_ record: Received, _ dispatch: inout Dispatch) -> Control? {
-        guard record.source == partition else { return nil }
+    mutating func decode(_ record: ConsumerRecord, _ actions: inout ActionBuffer) -> Control? {
+        guard record.topicPartition == partition else { return nil }
         guard record.offset >= position else {
-            dispatch.add(.fail(Failure(.passing, cause: "The broker has lost its records.", remedy: "")))
+            actions.add(.fail(Failure(.transient, cause: "The broker has lost its records.", remedy: "")))
             return nil
         }
         do {
@@ -25,7 +25,7 @@ struct ControlLog: Sendable {
             position = record.offset + 1
             return control
         } catch {
-            if case .newer = error { dispatch.add(.hold(record, error)) } else { position = record.offset + 1 }
+            if case .newer = error { actions.add(.hold(record, error)) } else { position = record.offset + 1 }
             return nil
         }
     }

@@ -21,19 +21,19 @@ struct StoryLists: Sendable {
     }
 
     /// Publishes the list if it has changed. If a list that had stories comes back empty, the last good copy is kept.
-    mutating func adopt(_ name: Slug, _ reply: [ItemID], _ dispatch: inout Dispatch) -> ReadFailure? {
+    mutating func adopt(_ name: Slug, _ reply: [ItemID], _ actions: inout ActionBuffer) -> ReadFailure? {
         let stories = Array(reply.withoutRepeats().prefix(maxStories))
         guard !stories.isEmpty || copies[name]?.stories.isEmpty != false else {
             return ReadFailure(.absent, "the list is empty")
         }
-        if copies[name]?.stories != stories { copies[name] = (stories, dispatch.state(.listing(name, stories))) }
+        if copies[name]?.stories != stories { copies[name] = (stories, actions.state(.listing(name, stories))) }
         return nil
     }
 
-    mutating func restate(_ dispatch: inout Dispatch) {
+    mutating func restate(_ actions: inout ActionBuffer) {
         for name in names {
             guard let stories = copies[name]?.stories else { continue }
-            copies[name] = (stories, dispatch.state(.listing(name, stories)))
+            copies[name] = (stories, actions.state(.listing(name, stories)))
         }
     }
 }

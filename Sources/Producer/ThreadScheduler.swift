@@ -22,7 +22,7 @@ struct ThreadScheduler: Sendable {
 
     private let mode: RunMode
     private let retryFor: Duration
-    private var watch: ChangeWatch
+    private var watch: ChangeTracker
     private var sweep: SweepSchedule
     /// Followed only because another service asked.
     private var requestedOnly = Set<ItemID>()
@@ -36,7 +36,7 @@ struct ThreadScheduler: Sendable {
     init(settings: ProducerSettings) {
         mode = settings.mode
         retryFor = settings.retryFor
-        watch = ChangeWatch(pollInterval: settings.pollInterval)
+        watch = ChangeTracker(pollInterval: settings.pollInterval)
         sweep = SweepSchedule(interval: settings.sweepInterval)
     }
 
@@ -50,16 +50,16 @@ struct ThreadScheduler: Sendable {
         lastReads = [:]
     }
 
-    mutating func beginPoll(_ dispatch: inout Dispatch) { lookUp(watch.beginPoll(), &dispatch) }
+    mutating func beginPoll(_ actions: inout ActionBuffer) { lookUp(watch.beginPoll(), &actions) }
 
     /// Takes any outcome from Hacker News.
-    mutating func absorb(_ outcome: Outcome, _ dispatch: inout Dispatch) {
-        let now = dispatch.now.instant
+    mutating func absorb(_ outcome: ReadResult, _ actions: inout ActionBuffer) {
+        let now = actions.now.instant
         switch (outcome.resource, outcome.result) {
         case (.item(let id), .success(.item(let item))): watch.lookedUp(id, found: item)
         case (.item(let id), _): watch.lookedUp(id, found: nil)
-        case (.updates, .success(.ids(let ids))): lookUp(watch.read(updates: ids, at: now), &dispatch)
-        case (.newestItem, .success(.ids(let ids))): for id in ids { lookUp(watch.read(newest: id), &dispatch) }
+        case (.updates, .success(.ids(let ids))): lookUp(watch.read(updates: ids, at: now), &actions)
+        case (.newestItem, .success(.ids(let ids))): for id in ids { lookUp(watch.read(newest: id), &actions) }
         case (.newestItem, .failure): return watch.failedToReadNewest()
         case (_, .failure): return
         case (_, .success): break
@@ -69,19 +69,19 @@ struct ThreadScheduler: Sendable {
     }
 
     /// Compares what should be followed with what is, and issues the difference.
-    mutating func review(_ wanted: Wanted, _ dispatch: inout Dispatch) {
-        let now = dispatch.now.instant
+    mutating func review(_ wanted: Wanted, _ actions: inout ActionBuffer) {
+        let now = actions.now.instant
         let all = (wanted.own + wanted.requested).withoutRepeats()
         requestedOnly = wanted.requested.isEmpty ? [] : Set(wanted.requested).subtracting(wanted.own)
         var left = wanted.isComplete ? sweep.keep(only: Set(all)) : []
         if watch.hasGap { _ = sweep.keep(only: []) }
         watch.hasGap = false
         sweep.newest = watch.newest
-        for root in sweep.join(all, at: now) { issue(root, &dispatch) }
+        for root in sweep.join(all, at: now) { issue(root, &actions) }
 
         // Until it knows every thread that is followed, it could only guess whether another one is.
         for (root, suspects) in rereads.sorted(by: { $0.key < $1.key }) where wanted.isComplete || sweep.follows(root) {
-            issue(root, suspects: suspects, &dispatch)
+            issue(root, suspects: suspects, &actions)
             rereads[root] = nil
         }
         guard wanted.isComplete else { return }
@@ -91,7 +91,7 @@ struct ThreadScheduler: Sendable {
         left += storedAsFollowed.filter { !sweep.follows($0) }
         for root in left where lastReads[root] == nil {
             lastReads[root] = now
-            issue(root, &dispatch)
+            issue(root, &actions)
         }
     }
 
@@ -104,31 +104,31 @@ struct ThreadScheduler: Sendable {
     /// Issues the sweep's jobs and the notices that are due.
     /// - Parameters:
     ///   - isPolling: Whether `updates.json` or `maxitem.json` has yet to answer this poll.
-    ///   - dispatch: Takes the jobs.
-    mutating func advance(isPolling: Bool, _ dispatch: inout Dispatch) {
+    ///   - actions: Takes the jobs.
+    mutating func advance(isPolling: Bool, _ actions: inout ActionBuffer) {
         guard mode == .continuous else { return }
-        let now = dispatch.now.instant
-        for root in sweep.takeDue(at: now) { issue(root, &dispatch) }
+        let now = actions.now.instant
+        for root in sweep.takeDue(at: now) { issue(root, &actions) }
         guard let noticeDue, noticeDue <= now || (!isPolling && !watch.isLookingUp) else { return }
         self.noticeDue = nil
-        let (news, topics) = (watch.takeNotice(), dispatch.topics)
+        let (news, topics) = (watch.takeNotice(), actions.topics)
         let roots = Dictionary(grouping: sweep.roots) { topics.partition(for: .thread($0), in: .hackerNewsJobs) }
-        lastNotice = dispatch.issue(
+        lastNotice = actions.issue(
             (0..<topics.partitions(of: .hackerNewsJobs)).map { partition in
                 roots[partition].map { Notice(roots: $0, touched: news.touched, parents: news.parents) } ?? Notice()
             })
     }
 
-    private func issue(_ root: ItemID, suspects: [ItemID] = [], _ dispatch: inout Dispatch) {
+    private func issue(_ root: ItemID, suspects: [ItemID] = [], _ actions: inout ActionBuffer) {
         let job = ThreadJob(
             root, isFollowed: sweep.follows(root), isRequested: requestedOnly.contains(root), suspects: suspects)
-        dispatch.issue(.thread(job))
+        actions.issue(.thread(job))
     }
 
-    private func lookUp(_ ids: [ItemID], _ dispatch: inout Dispatch) {
+    private func lookUp(_ ids: [ItemID], _ actions: inout ActionBuffer) {
         for id in ids {
-            dispatch.add(
-                .read(Read(.item(id), priority: Priority(.recheck), patience: min(retryFor, .milliseconds(150)))))
+            actions.add(
+                .read(Read(.item(id), priority: Priority(.recheck), retryBudget: min(retryFor, .milliseconds(150)))))
         }
     }
 }

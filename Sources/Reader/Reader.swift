@@ -54,10 +54,10 @@ package struct Reader: Sendable {
     }
 
     func makeRouter() throws -> Router {
-        let (library, events) = (Library(root: settings.out), EventHub())
+        let (library, events) = (DocumentLibrary(root: settings.out), EventHub())
         let indexer = Indexer(library: library, folder: settings.state, events: events, reporter: reporter)
         return Router(
-            settings: settings, library: library, marks: try Marks(folder: settings.state), indexer: indexer,
+            settings: settings, library: library, marks: try Bookmarks(folder: settings.state), indexer: indexer,
             events: events,
             monitor: monitor)
     }

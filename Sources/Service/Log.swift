@@ -44,7 +44,7 @@ package final class Log: Sendable {
         let level = entry.level
         guard level >= threshold else { return }
         let text = entry.message.hiding(secrets).printable
-        let time = Timestamp(unixSeconds: Moment.now.unixSeconds)
+        let time = Timestamp(unixSeconds: WallTime.now.unixSeconds)
         let line =
             if format == .json {
                 entry.fields.sorted(by: <).reduce(

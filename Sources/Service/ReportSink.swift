@@ -7,20 +7,20 @@ package final class ReportSink {
     private static let reminder = Duration.minutes(1)
 
     private let reporter: Reporter
-    private let tally: Tally?
+    private let tracker: PassTracker?
     /// By the problem's words without their digits.
     private var lastLogged: [String: Instant] = [:]
     private var wasStalled = false
 
-    package init(reporter: Reporter, tally: Tally?) {
+    package init(reporter: Reporter, tracker: PassTracker?) {
         self.reporter = reporter
-        self.tally = tally
+        self.tracker = tracker
     }
 
     package func take(_ report: Report) {
         switch report {
         case .log(let entry): reporter.log(entry)
-        case .progress(let update): tally?.apply(update)
+        case .progress(let update): tracker?.apply(update)
         case .deadLetter: reporter.metrics.add(1, to: .deadLetters, reporter.worker)
         case .health(let problems, let heldPartitions):
             let stall = problems.first { $0.severity == .stalled }

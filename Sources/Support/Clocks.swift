@@ -12,8 +12,8 @@ extension Instant {
     package static var now: Instant { Instant(microseconds: Support.microseconds(on: CLOCK_BOOTTIME)) + .days(365) }
 }
 
-extension Moment {
-    package static var now: Moment { Moment(microseconds: Support.microseconds(on: CLOCK_REALTIME)) }
+extension WallTime {
+    package static var now: WallTime { WallTime(microseconds: Support.microseconds(on: CLOCK_REALTIME)) }
 }
 
 extension Now {

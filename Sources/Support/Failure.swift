@@ -8,7 +8,7 @@ package struct Failure: Error, Equatable, Sendable, CustomStringConvertible {
         /// Going on would do harm, or cannot work. Exit status 1.
         case fatal
         /// The broker or the disk may come back. A worker waits and starts over; `--once` gives up.
-        case passing
+        case transient
     }
 
     package let kind: Kind

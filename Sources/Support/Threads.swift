@@ -41,14 +41,14 @@ private final class ThreadStart: Sendable {
 }
 
 /// Wakes a thread that is waiting on file descriptors. Any thread, or a C library, may ring it.
-package final class Doorbell: Sendable {
+package final class Wakeup: Sendable {
     /// Readable from a ring until ``reset()``. Writing the eight bytes of a 1 rings it.
     package let descriptor = eventfd(0, Int32(EFD_NONBLOCK | EFD_CLOEXEC))
 
     package init() {}
     deinit { close(descriptor) }
 
-    package func ring() { eventfd_write(descriptor, 1) }
+    package func signal() { eventfd_write(descriptor, 1) }
 
     package func reset() {
         var rings: eventfd_t = 0
@@ -65,18 +65,18 @@ package func waitUntilReadable(_ descriptors: [Int32], atMost timeout: Duration)
 /// A one-way request to stop, which blocking code can poll or wait for.
 package final class StopSignal: Sendable {
     private let raised = Atomic(false)
-    private let doorbell = Doorbell()
+    private let wakeup = Wakeup()
 
     package init() {}
 
     package var isRaised: Bool { raised.load(ordering: .acquiring) }
 
     /// Readable, for good, once the signal is raised.
-    package var descriptor: Int32 { doorbell.descriptor }
+    package var descriptor: Int32 { wakeup.descriptor }
 
     package func raise() {
         raised.store(true, ordering: .releasing)
-        doorbell.ring()
+        wakeup.signal()
     }
 
     /// Blocks until the signal is raised or the time is up, and says whether it was raised.

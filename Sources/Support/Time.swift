@@ -30,18 +30,18 @@ package enum WallScale {}
 package typealias Instant = TimePoint<MonotonicScale>
 
 /// A reading of the wall clock, which may be wrong and may jump. It is shown to people, and orders nothing.
-package typealias Moment = TimePoint<WallScale>
+package typealias WallTime = TimePoint<WallScale>
 
-extension Moment {
+extension WallTime {
     package var unixSeconds: Int { microseconds / 1_000_000 }
 }
 
 /// Both clocks, read together. State machines are given one of these, and never read a clock.
 package struct Now: Equatable, Sendable {
     package var instant: Instant
-    package var wall: Moment
+    package var wall: WallTime
 
-    package init(instant: Instant, wall: Moment) {
+    package init(instant: Instant, wall: WallTime) {
         self.instant = instant
         self.wall = wall
     }

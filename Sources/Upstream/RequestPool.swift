@@ -14,19 +14,19 @@ package struct RequestPool: Sendable {
     package static let firstBackoff = Duration.milliseconds(100)
     package static let maxBackoff = Duration.seconds(5)
     /// How long a single pass keeps trying a source that has never answered at all.
-    package static let patienceWithSilence = Duration.seconds(3)
+    package static let retryBudgetWithSilence = Duration.seconds(3)
 
     /// While a site is being throttled, a read that it refuses gets this many tries, however little patience it has.
     package static let minTriesWhenThrottled = 5
 
     /// One request and its reply.
     package struct Attempt: Sendable {
-        package let source: Source
+        package let source: SiteID
         package let duration: Duration
         /// `ok`, `redirect`, or the kind of failure.
         package let verdict: String
         /// Nil if the read goes on, or was cancelled.
-        package let outcome: Outcome?
+        package let outcome: ReadResult?
     }
 
     private struct Entry {
@@ -57,11 +57,11 @@ package struct RequestPool: Sendable {
     }
 
     private struct Lane {
-        let source: Source
+        let source: SiteID
         let maxInFlight: Int
         var inFlight = 0
         var ready = Heap<Place>()
-        var breaker = Breaker()
+        var breaker = CircuitBreaker()
         var throttle = Throttle()
     }
 
@@ -74,7 +74,7 @@ package struct RequestPool: Sendable {
     private var entries: [Int: Entry] = [:]
     private var flying: [Int: (lane: Int, since: Instant, stamp: Stamp)] = [:]
     private var backingOff = Heap<Retry>()
-    private var givenUp: [Outcome] = []
+    private var givenUp: [ReadResult] = []
     private var lastTicket = 0
     private var nextExpiryCheck = Instant.distantPast
 
@@ -87,7 +87,7 @@ package struct RequestPool: Sendable {
     }
 
     /// The sources that are down, each with its last failure. One that has not been asked for a minute is left out.
-    package func outages(at now: Instant) -> [Source: String] {
+    package func outages(at now: Instant) -> [SiteID: String] {
         lanes.reduce(into: [:]) { outages, lane in
             guard let outage = lane.breaker.outage, now - outage.lastFailure < .minutes(1) else { return }
             outages[lane.source] = outage.cause.reason
@@ -95,7 +95,7 @@ package struct RequestPool: Sendable {
     }
 
     /// The sources whose reads are waiting for a throttle, each with its requests a second.
-    package var throttles: [Source: Int] {
+    package var throttles: [SiteID: Int] {
         lanes.reduce(into: [:]) { rates, lane in
             if lane.ready.count > 0, lane.breaker.outage == nil {
                 rates[lane.source] = lane.throttle.rate.map(Int.init)
@@ -151,7 +151,7 @@ package struct RequestPool: Sendable {
     }
 
     /// Lets time pass, and returns the reads that ended without a request of their own.
-    package mutating func advance(to now: Instant) -> [Outcome] {
+    package mutating func advance(to now: Instant) -> [ReadResult] {
         while let retry = backingOff.first, retry.due <= now {
             _ = backingOff.popFirst()
             guard let entry = entries[retry.ticket] else { continue }
@@ -159,7 +159,7 @@ package struct RequestPool: Sendable {
                 Place(priority: entry.read.priority, owner: entry.read.owner, ticket: retry.ticket))
         }
         if now >= nextExpiryCheck {
-            nextExpiryCheck = now + Breaker.firstProbeGap
+            nextExpiryCheck = now + CircuitBreaker.firstProbeGap
             for lane in lanes.indices { expireReads(in: lane, at: now) }
         }
         defer { givenUp = [] }
@@ -172,7 +172,7 @@ package struct RequestPool: Sendable {
             preconditionFailure("Unknown ticket")
         }
         lanes[lane].inFlight -= 1
-        func attempt(_ verdict: String, _ outcome: Outcome? = nil) -> Attempt {
+        func attempt(_ verdict: String, _ outcome: ReadResult? = nil) -> Attempt {
             Attempt(source: lanes[lane].source, duration: now - since, verdict: verdict, outcome: outcome)
         }
         guard var entry = entries.removeValue(forKey: ticket) else { return attempt("cancelled") }
@@ -187,10 +187,10 @@ package struct RequestPool: Sendable {
             let reply = try sites.interpret(response, to: read.resource, askedAt: stamp)
             lanes[lane].throttle.record(isRefusal: false, sentAt: since, at: now)
             lanes[lane].breaker.answered()
-            return attempt("ok", Outcome(read.resource, owner: read.owner, result: .success(reply)))
+            return attempt("ok", ReadResult(read.resource, owner: read.owner, result: .success(reply)))
         } catch {
             let isFirstAttempt = entry.failures == 0
-            if error.isRefusal || error.kind == .unreachable || error.kind == .unwell {
+            if error.isRefusal || error.kind == .unreachable || error.kind == .serverError {
                 lanes[lane].breaker.failed(error, isFirstAttempt: isFirstAttempt, at: now)
             } else {
                 lanes[lane].breaker.answered()
@@ -205,7 +205,8 @@ package struct RequestPool: Sendable {
             guard let due = retryTime(of: entry, after: error, at: now) else {
                 let isNoPicture = entry.notPictures == min(entry.failures, Self.maxNotPictures)
                 let last = isNoPicture ? ReadFailure(.refused, error.reason) : error
-                return attempt(error.kind.rawValue, Outcome(read.resource, owner: read.owner, result: .failure(last)))
+                return attempt(
+                    error.kind.rawValue, ReadResult(read.resource, owner: read.owner, result: .failure(last)))
             }
             requeue(entry, as: ticket, at: due)
             return attempt(error.kind.rawValue)
@@ -218,7 +219,7 @@ package struct RequestPool: Sendable {
         guard let outage = lanes[lane].breaker.outage else { return nil }
         let untried = lanes[lane].ready.unordered.filter { entries[$0.ticket]?.failures == 0 }
         guard let last = untried.max() else { return nil }
-        let probe = outage.gap == Breaker.firstProbeGap ? last : random.pick(untried)
+        let probe = outage.gap == CircuitBreaker.firstProbeGap ? last : random.pick(untried)
         return lanes[lane].ready.extract { $0 == probe }.first
     }
 
@@ -242,7 +243,7 @@ package struct RequestPool: Sendable {
             case .feed where failure.kind == .absent: Self.maxFeedRefusals
             default: Int.max
             }
-        var deadline = (entry.firstTriedAt ?? now) + patience(of: entry)
+        var deadline = (entry.firstTriedAt ?? now) + retryBudget(of: entry)
         let isThrottled = lanes[entry.lane].throttle.rate != nil && lanes[entry.lane].breaker.outage == nil
         if isThrottled, failure.isRefusal, entry.failures < Self.minTriesWhenThrottled {
             deadline = max(deadline, now + Self.maxBackoff)
@@ -255,9 +256,9 @@ package struct RequestPool: Sendable {
         return min(max(earliest, now + backoff * (0.5 + random.fraction() / 2)), deadline)
     }
 
-    private func patience(of entry: Entry) -> Duration {
+    private func retryBudget(of entry: Entry) -> Duration {
         let isSilent = mode == .singlePass && !lanes[entry.lane].breaker.hasEverAnswered
-        return isSilent ? min(entry.read.patience, Self.patienceWithSilence) : entry.read.patience
+        return isSilent ? min(entry.read.retryBudget, Self.retryBudgetWithSilence) : entry.read.retryBudget
     }
 
     private mutating func requeue(_ entry: Entry, as ticket: Int, at due: Instant) {
@@ -271,7 +272,7 @@ package struct RequestPool: Sendable {
         var ready = lanes[lane].ready
         let expired = ready.extract { place in
             guard let entry = entries[place.ticket] else { return true }
-            return (entry.firstTriedAt ?? max(entry.queuedAt, outage.since)) + patience(of: entry) <= now
+            return (entry.firstTriedAt ?? max(entry.queuedAt, outage.since)) + retryBudget(of: entry) <= now
         }
         lanes[lane].ready = ready
         for place in expired { giveUp(place.ticket, because: outage.cause) }
@@ -279,7 +280,7 @@ package struct RequestPool: Sendable {
 
     private mutating func giveUp(_ ticket: Int, because failure: ReadFailure) {
         guard let read = entries.removeValue(forKey: ticket)?.read else { return }
-        givenUp.append(Outcome(read.resource, owner: read.owner, result: .failure(failure)))
+        givenUp.append(ReadResult(read.resource, owner: read.owner, result: .failure(failure)))
     }
 
     /// The small sources go first, or a long crawl would starve them; together they never hold over half the slots.
@@ -299,7 +300,7 @@ package struct RequestPool: Sendable {
         return isReady(0) ? 0 : nil
     }
 
-    private mutating func lane(for source: Source) -> Int {
+    private mutating func lane(for source: SiteID) -> Int {
         if let lane = lanes.firstIndex(where: { $0.source == source }) { return lane }
         // With the producer's one request, xkcd sees at most 16 connections.
         lanes.append(Lane(source: source, maxInFlight: min(source == .xkcd ? 15 : 4, max(1, concurrency / 4))))
@@ -312,7 +313,7 @@ extension ReadFailure {
         switch error {
         case .unreachable(let cause): self.init(.unreachable, "no connection (\(cause))")
         case .timedOut: self.init(.unreachable, "no reply within --request-timeout")
-        case .broken(let cause): self.init(.unwell, "the connection broke (\(cause))")
+        case .broken(let cause): self.init(.serverError, "the connection broke (\(cause))")
         case .tooLarge: self.init(.refused, "the reply is larger than the limit of \(resource.maxBytes >> 20) MiB")
         }
     }

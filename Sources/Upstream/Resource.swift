@@ -15,7 +15,7 @@ package enum Resource: Hashable, Sendable {
     case feed(Slug, Validators?)
     case feedPicture(Slug, WebAddress)
 
-    package var source: Source {
+    package var source: SiteID {
         switch self {
         case .item, .list, .updates, .newestItem: .hackerNews
         case .comic, .comicPicture: .xkcd
@@ -35,7 +35,7 @@ package enum Resource: Hashable, Sendable {
 }
 
 /// A site. Each has its own share of the request pool, and is up or down by itself.
-package enum Source: Hashable, Sendable, CustomStringConvertible {
+package enum SiteID: Hashable, Sendable, CustomStringConvertible {
     case hackerNews, xkcd, algolia
     case feed(Slug)
 
@@ -66,7 +66,7 @@ package struct ReadFailure: Error, Equatable, Sendable {
         /// No answer came at all.
         case unreachable
         /// The site as a whole seems unwell: a server error, a broken connection, a login page.
-        case unwell
+        case serverError = "unwell"
         /// The site is well, but does not have this one thing just now.
         case absent
         /// Asking again would give the same.
@@ -95,17 +95,17 @@ package struct Read: Equatable, Sendable {
     package var owner = TaskID()
     package var priority: Priority
     /// How long after its first attempt it may still be retried.
-    package var patience: Duration
+    package var retryBudget: Duration
 
-    package init(_ resource: Resource, priority: Priority = Priority(.news), patience: Duration) {
+    package init(_ resource: Resource, priority: Priority = Priority(.news), retryBudget: Duration) {
         self.resource = resource
         self.priority = priority
-        self.patience = patience
+        self.retryBudget = retryBudget
     }
 }
 
 /// How a ``Read`` ended.
-package struct Outcome: Equatable, Sendable {
+package struct ReadResult: Equatable, Sendable {
     package let resource: Resource
     package let owner: TaskID
     package let result: Result<Reply, ReadFailure>

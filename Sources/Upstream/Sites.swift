@@ -61,9 +61,9 @@ package struct Sites: Sendable {
             throw ReadFailure(.refused, "HTTP \(response.status)")
         default:
             // Firebase answers 401 for a while about items that are quite alive.
-            let isUnwell = response.status >= 500 || response.status == 429 || response.status == 408
+            let isServerError = response.status >= 500 || response.status == 429 || response.status == 408
             throw ReadFailure(
-                isUnwell ? .unwell : .absent, "HTTP \(response.status)", retryAfter: response.retryAfter,
+                isServerError ? .serverError : .absent, "HTTP \(response.status)", retryAfter: response.retryAfter,
                 isRefusal: [401, 403, 429, 503].contains(response.status))
         }
         switch resource {
@@ -90,11 +90,11 @@ package struct Sites: Sendable {
             if error.isTooDeep { throw ReadFailure(.refused, "the reply is \(error.problem)") }
             let found =
                 body.isEmpty ? "it is empty" : body.first { $0 > 0x20 } == 0x3C ? "it looks like HTML" : "\(error)"
-            throw ReadFailure(.unwell, "the reply is not JSON (\(found))")
+            throw ReadFailure(.serverError, "the reply is not JSON (\(found))")
         }
     }
 
-    private func origins(of source: Source) throws(ReadFailure) -> Set<Origin> {
+    private func origins(of source: SiteID) throws(ReadFailure) -> Set<Origin> {
         switch source {
         case .hackerNews: hackerNews.origins
         case .xkcd: xkcd.origins

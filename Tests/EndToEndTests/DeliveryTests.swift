@@ -13,7 +13,8 @@ struct DeliveryTests {
         broker.refuse(.produce, times: 1)
         for token in 1...4 {
             try producer.send(
-                Record(topic: "threadmill.changes", partition: 0, key: nil, value: [UInt8(token)]), token: token)
+                ProducerRecord(topic: "threadmill.changes", partition: 0, key: nil, value: [UInt8(token)]), token: token
+            )
         }
         var confirmed: [[UInt8]?] = []
         while producer.undelivered > 0 {

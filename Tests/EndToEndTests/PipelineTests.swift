@@ -11,7 +11,7 @@ import ThreadmillDocuments
 
 extension DemoWorld {
     static func small(stories: Int = 5) -> DemoWorld {
-        var world = DemoWorld(seed: 1, time: Moment.now.unixSeconds)
+        var world = DemoWorld(seed: 1, time: WallTime.now.unixSeconds)
         for _ in 0..<stories { world.addStory(comments: 7) }
         return world
     }
@@ -155,8 +155,8 @@ extension Rig {
 
     @Test func `a low limit on open files lowers the concurrency, and says so`() async throws {
         let rig = try Rig(
-            world: .frontPage(stories: 30, seed: 1, time: Moment.now.unixSeconds), latency: .milliseconds(20))
-        let run = try Launched(
+            world: .frontPage(stories: 30, seed: 1, time: WallTime.now.unixSeconds), latency: .milliseconds(20))
+        let run = try ChildProcess(
             ["/bin/sh", "-c", "ulimit -n 256; exec \"$0\" run --once", Rig.binary], environment: rig.environment,
             loggingTo: rig.folder.path)
         #expect(try await run.finish().status == 0 && rig.threadFiles == 30 && run.stderr.contains("ulimit -n"))

@@ -31,14 +31,16 @@ struct Benchmark {
         return sorted.count == 1 ? sorted[0] : "\(sorted[sorted.count / 2]) (\(sorted[0])–\(sorted[sorted.count - 1]))"
     }
 
-    static func world(stories: Int) -> DemoWorld { .frontPage(stories: stories, seed: 1, time: Moment.now.unixSeconds) }
+    static func world(stories: Int) -> DemoWorld {
+        .frontPage(stories: stories, seed: 1, time: WallTime.now.unixSeconds)
+    }
 
     private func limit(items: Int, concurrency: Int = concurrency) -> Double {
         Double(items) * Self.latency.inSeconds / Double(concurrency)
     }
 
     /// One `run --once`, which counts only if it did all the work.
-    private func crawl(_ rig: Rig, items: Int) async throws -> Launched.Ending {
+    private func crawl(_ rig: Rig, items: Int) async throws -> ChildProcess.Ending {
         let before = rig.upstream.update { $0.itemRequests }
         let process = try rig.start("run --once")
         let ending = try await process.finish(within: .seconds(600))
@@ -53,7 +55,7 @@ struct Benchmark {
     private func frontPage() async throws {
         let world = Self.world(stories: 500)
         let (items, limit) = (world.items.count, limit(items: world.items.count))
-        var (cold, warm, rewritten): ([Launched.Ending], [Launched.Ending], Int) = ([], [], 0)
+        var (cold, warm, rewritten): ([ChildProcess.Ending], [ChildProcess.Ending], Int) = ([], [], 0)
         for _ in 0..<5 {
             let rig = try Rig(world: world, latency: Self.latency)
             func stamps() -> [Files.Stamp?] {
@@ -65,9 +67,11 @@ struct Benchmark {
             rewritten += zip(before, stamps()).count { $0 != $1 }
         }
         let rig = try Rig(world: world, latency: Self.latency)
-        let plain = try await Launched([Rig.binary + "-lab", "baseline", rig.url + "/v0"], loggingTo: rig.folder.path)
-            .finish(within: .seconds(600))
-        func perItem(_ ending: Launched.Ending) -> Double { ending.cpuSeconds / Double(items) * 1e6 }
+        let plain = try await ChildProcess(
+            [Rig.binary + "-lab", "baseline", rig.url + "/v0"], loggingTo: rig.folder.path
+        )
+        .finish(within: .seconds(600))
+        func perItem(_ ending: ChildProcess.Ending) -> Double { ending.cpuSeconds / Double(items) * 1e6 }
         row(
             "Cold front page, \(items.counting("item"))",
             "\(spread(cold.map { $0.wallSeconds / limit })) × the limit of \(spread([limit])) s",
@@ -87,7 +91,7 @@ struct Benchmark {
         let (certificate, key) = ("\(folder.path)/certificate.pem", "\(folder.path)/key.pem")
         let request =
             "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=bench -addext subjectAltName=IP:127.0.0.1"
-        try await Launched(
+        try await ChildProcess(
             request.split(separator: " ").map(String.init) + ["-keyout", key, "-out", certificate],
             loggingTo: folder.path
         ).finish()
@@ -98,7 +102,7 @@ struct Benchmark {
         let system = (try? Files.read("/etc/ssl/certs/ca-certificates.crt", maxBytes: 8 << 20)) ?? []
         try Files.replace("\(folder.path)/bundle.pem", with: system + identity.0.bytes)
         let world = Self.world(stories: 500)
-        var runs: [Launched.Ending] = []
+        var runs: [ChildProcess.Ending] = []
         for _ in 0..<3 {
             let rig = try Rig(world: world, latency: Self.latency, identity: identity)
             rig.environment["THREADMILL_CA_FILE"] = "\(folder.path)/bundle.pem"
@@ -111,7 +115,7 @@ struct Benchmark {
     }
 
     private func fetchers() async throws {
-        var world = DemoWorld(seed: 1, time: Moment.now.unixSeconds)
+        var world = DemoWorld(seed: 1, time: WallTime.now.unixSeconds)
         for _ in 0..<600 { world.addStory(comments: 12) }
         var points: [(x: Double, y: Double)] = []
         for count in [1, 2, 4, 8] {
@@ -135,10 +139,10 @@ struct Benchmark {
     }
 
     private func growth() async throws {
-        var runs: [(stories: Double, ending: Launched.Ending)] = []
+        var runs: [(stories: Double, ending: ChildProcess.Ending)] = []
         for stories in [500, 1500, 5000] {
             let world = Self.world(stories: stories)
-            var (rig, endings): (Rig, [Launched.Ending]) = (try Rig(world: world), [])
+            var (rig, endings): (Rig, [ChildProcess.Ending]) = (try Rig(world: world), [])
             for round in 1...3 {
                 if round > 1 { rig = try Rig(world: world) }
                 endings.append(try await crawl(rig, items: world.items.count))
@@ -169,7 +173,7 @@ struct Benchmark {
         let large = world.addStory(comments: 5000)
         let rig = try Rig(world: world, latency: Self.latency)
         /// The process, and the share of a core that it takes once the first pass is over.
-        func settle(_ flags: String) async throws -> (Launched, Double) {
+        func finishPoll(_ flags: String) async throws -> (ChildProcess, Double) {
             let run = try rig.start("run --sweep-interval 1000000 \(flags)")
             try await until("the first pass") { run.stderr.contains("Following changes") }
             try await Task.sleep(for: .seconds(2))
@@ -177,10 +181,10 @@ struct Benchmark {
             try await Task.sleep(for: .seconds(20))
             return (run, (run.cpuSeconds - cpu) / (.now - began).inSeconds)
         }
-        let (usual, usualIdle) = try await settle("")
+        let (usual, usualIdle) = try await finishPoll("")
         usual.signal(SIGTERM)
         try await usual.finish()
-        let (run, idle) = try await settle("--poll-interval 1")
+        let (run, idle) = try await finishPoll("--poll-interval 1")
         row(
             "Nothing changing, 501 threads", "\(spread([usualIdle * 100], places: 1))% of a core",
             "\(spread([idle * 100], places: 1))% with a poll each second")

@@ -19,7 +19,7 @@ extension Benchmark {
             return response?.status == 200 ? response?.body ?? [] : []
         }
         func json(_ path: String) -> JSONValue { (try? JSONValue(parsing: get(path))) ?? .null }
-        func start() async throws -> (server: Launched, seconds: Double) {
+        func start() async throws -> (server: ChildProcess, seconds: Double) {
             let (began, server) = (Instant.now, try rig.start("serve --listen 127.0.0.1:0"))
             base = try await eventually("the reader's address") {
                 server.stderr.firstMatch(of: /http:\/\/[0-9.:]+/).map { String($0.0) }

@@ -5,7 +5,7 @@ import TestSupport
 /// Runs the pipeline on a site that changes twenty times a second, and prints what it holds each minute.
 func soak(minutes: Int) async throws {
     let rig = try Rig(
-        world: .frontPage(stories: 100, seed: 1, time: Moment.now.unixSeconds), latency: .milliseconds(30))
+        world: .frontPage(stories: 100, seed: 1, time: WallTime.now.unixSeconds), latency: .milliseconds(30))
     // The broker has its own process, so that its memory is not counted.
     try await rig.startBroker()
     let run = try rig.start("run --poll-interval 1 --sweep-interval 120 --retain 0.0003")

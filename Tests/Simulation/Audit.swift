@@ -17,7 +17,7 @@ struct Audit {
     private var world: DemoWorld { site.world }
 
     /// Whether `status --check` would fail.
-    static func problems(in files: [String: [UInt8]], at now: Moment) -> Bool {
+    static func problems(in files: [String: [UInt8]], at now: WallTime) -> Bool {
         let status = parse(files[OutputFolder.statusPath])
         let age = now.unixSeconds - (status["updated_at"].string.flatMap(Timestamp.init)?.unixSeconds ?? 0)
         return status["problems"].elements?.isEmpty != true || age > 20

@@ -5,7 +5,7 @@ struct Crash: Error {}
 
 /// The true time, the dice and the plan, which every part of a run shares.
 final class Environment {
-    static let start = Moment(microseconds: 1_800_000_000_000_000)
+    static let start = WallTime(microseconds: 1_800_000_000_000_000)
 
     let plan: Plan
     var random: SeededRandom
@@ -28,7 +28,7 @@ final class Environment {
 /// One host's two clocks.
 final class HostClock {
     private let environment: Environment
-    private let bootedAt: Moment
+    private let bootedAt: WallTime
     private var error = Duration.zero
 
     init(in environment: Environment) {

@@ -9,14 +9,14 @@ final class SimulatedBroker {
 
     let topics = Topics(prefix: "sim", partitions: 4)
     private let environment: Environment
-    private var logs: [TopicPartition: [Received]] = [:]
+    private var logs: [TopicPartition: [ConsumerRecord]] = [:]
     /// The first offset of each partition that has not been dropped.
     private var logStarts: [TopicPartition: Offset] = [:]
     var committed: [TopicPartition: Offset] = [:]
     /// It takes nothing and gives nothing, and its connections stay open.
     var isFrozen = false
     /// Every record that it ever took, as a consumer that never fell behind has seen them.
-    private(set) var history: [Record] = []
+    private(set) var history: [ProducerRecord] = []
     /// Junk that was put on a topic, and must end as a dead letter.
     private(set) var junk: [[UInt8]] = []
 
@@ -25,14 +25,16 @@ final class SimulatedBroker {
     var control: TopicPartition { TopicPartition(topics[.control], 0) }
 
     /// Returns false if it refuses the record.
-    @discardableResult func append(_ record: Record) -> Bool {
+    @discardableResult func append(_ record: ProducerRecord) -> Bool {
         guard !refuses(record) else { return false }
         let count = Topic.allCases.first { topics[$0] == record.topic }.map(topics.partitions) ?? 1
         let partition = TopicPartition(
             record.topic, record.partition ?? Int(Digest(of: record.key ?? []).low % UInt64(count)))
         let offset = logs[partition]?.count ?? 0
         logs[partition, default: []].append(
-            Received(source: partition, offset: offset, key: record.key, value: record.value, headers: record.headers))
+            ConsumerRecord(
+                topicPartition: partition, offset: offset, key: record.key, value: record.value, headers: record.headers
+            ))
         history.append(record)
         if partition == control, environment.plan.has(.droppedRecords) {
             var bytes = 0
@@ -45,11 +47,11 @@ final class SimulatedBroker {
         return true
     }
 
-    func records(in partition: TopicPartition, from offset: Offset) -> ArraySlice<Received> {
+    func records(in partition: TopicPartition, from offset: Offset) -> ArraySlice<ConsumerRecord> {
         isFrozen ? [] : logs[partition, default: []].dropFirst(max(offset, logStarts[partition] ?? 0))
     }
 
-    func published(on topic: Topic) -> [Record] {
+    func published(on topic: Topic) -> [ProducerRecord] {
         let name = topics[topic]
         return history.filter { $0.topic == name }
     }
@@ -64,7 +66,7 @@ final class SimulatedBroker {
     func addJunk(to partition: TopicPartition) {
         let padding = environment.plan.has(.refusedRecords) ? String(repeating: ".", count: 1500) : ""
         junk.append("junk \(environment.random.next())\(padding)".bytes)
-        append(Record(topic: partition.topic, partition: partition.partition, key: [1], value: junk.last))
+        append(ProducerRecord(topic: partition.topic, partition: partition.partition, key: [1], value: junk.last))
     }
 
     func wipe() {
@@ -74,7 +76,7 @@ final class SimulatedBroker {
         junk = []
     }
 
-    private func refuses(_ record: Record) -> Bool {
+    private func refuses(_ record: ProducerRecord) -> Bool {
         guard environment.plan.has(.refusedRecords), let value = record.value else { return false }
         if record.topic == topics[.deadLetters] { return value.count > 1200 }
         switch try? Snapshot(decoding: value).content {

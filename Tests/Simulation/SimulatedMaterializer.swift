@@ -13,7 +13,7 @@ final class SimulatedMaterializer: Disk, Publisher {
     private let settings: MaterializerSettings
     private let database: Database
     private var materializer: Materializer?
-    private var unsent: [(record: Record, token: Int)] = []
+    private var unsent: [(record: ProducerRecord, token: Int)] = []
     private var synced: [String: [UInt8]] = [:]
     private(set) var files: [String: [UInt8]] = [:]
     /// An earlier content of each file that has been replaced.
@@ -21,7 +21,7 @@ final class SimulatedMaterializer: Disk, Publisher {
     private var backedUpTables: [String] = []
     /// Why it is not ready, or nil if it is.
     private(set) var stall: String? = "starting"
-    var downUntil = Moment.distantPast
+    var downUntil = WallTime.distantPast
 
     init(settings: MaterializerSettings, broker: SimulatedBroker, in environment: Environment) throws {
         self.settings = settings
@@ -95,7 +95,7 @@ final class SimulatedMaterializer: Disk, Publisher {
         let fresh = try Materializer(
             store: store, disk: self, publisher: self, topics: broker.topics, settings: settings,
             controlLog: Array(broker.records(in: broker.control, from: 0)),
-            freshMark: environment.random.number(in: 0...Int.max), at: clock.now
+            freshToken: environment.random.number(in: 0...Int.max), at: clock.now
         ) { [unowned self] note in
             if case .report(.health(let problems, _)) = note {
                 stall = problems.first { $0.severity == .stalled }?.description
@@ -143,7 +143,7 @@ final class SimulatedMaterializer: Disk, Publisher {
 
     // MARK: Publisher
 
-    func send(_ record: Record, token: Int) throws {
+    func send(_ record: ProducerRecord, token: Int) throws {
         try risk(0.002)
         unsent.append((record, token))
     }

@@ -10,12 +10,12 @@ final class SimulatedSite {
 
     private let environment: Environment
     var world: DemoWorld
-    var downUntil = Moment.distantPast
+    var downUntil = WallTime.distantPast
     var answersNullToEveryItem = false
     /// Items that answer null for now, and those that answer 503.
     private var hidden = Set<Int>()
     private var broken = Set<Int>()
-    private var later: [(due: Moment, change: (SimulatedSite) -> Void)] = []
+    private var later: [(due: WallTime, change: (SimulatedSite) -> Void)] = []
     /// The items as they were in each of the last seconds, oldest first.
     private var past: [[Int: DemoWorld.Item]] = []
 

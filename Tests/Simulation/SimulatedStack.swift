@@ -25,9 +25,9 @@ final class SimulatedStack {
     let materializer: SimulatedMaterializer
     let producerClock: HostClock
     private(set) var producer: SimulatedWorker?
-    var producerReturns = Moment.distantPast
+    var producerReturns = WallTime.distantPast
     private(set) var fetchers: [SimulatedWorker] = []
-    private var rebalanceDue: Moment? = .distantPast
+    private var rebalanceDue: WallTime? = .distantPast
 
     private var plan: Plan { environment.plan }
 
@@ -105,7 +105,7 @@ final class SimulatedStack {
             if worker.isFinished { killProducer(for: .days(100)) }
         } catch is Crash {
             killProducer(for: .milliseconds(environment.random.number(in: 0...4000)))
-        } catch let failure as Failure where failure.kind == .passing {
+        } catch let failure as Failure where failure.kind == .transient {
             killProducer(for: .milliseconds(500))
         }
     }

@@ -16,8 +16,8 @@ final class SimulatedWorker: WorkerPorts {
     private let crashRate: Double
     private let makeInterpreter: (SimulatedWorker) -> Interpreter
     private lazy var interpreter = makeInterpreter(self)
-    private var replies: [(due: Moment, ticket: Int, result: HTTPResult)] = []
-    private var unsent: [(record: Record, number: Int)] = []
+    private var replies: [(due: WallTime, ticket: Int, result: HTTPResult)] = []
+    private var unsent: [(record: ProducerRecord, number: Int)] = []
     private var unconfirmed: [(number: Int, isAccepted: Bool)] = []
     private var positions: [TopicPartition: Offset] = [:]
     private var paused = Set<TopicPartition>()
@@ -25,7 +25,7 @@ final class SimulatedWorker: WorkerPorts {
     private var atEnd = Set<TopicPartition>()
     private var nextWake = Instant.distantPast
 
-    var frozenUntil = Moment.distantPast
+    var frozenUntil = WallTime.distantPast
     /// Its group has gone on without it, and it does not know yet. The broker refuses its commits.
     var isEvicted = false
     /// Why it is not ready, or nil if it is.
@@ -119,7 +119,7 @@ final class SimulatedWorker: WorkerPorts {
 
     // MARK: WorkerPorts
 
-    func send(_ record: Record, number: Int) throws {
+    func send(_ record: ProducerRecord, number: Int) throws {
         try riskCrash()
         unsent.append((record, number))
     }

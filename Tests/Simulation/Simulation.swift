@@ -42,7 +42,8 @@ package final class Simulation {
             try strike()
             if !plan.isSinglePass { site.change() }
             if tick == Self.stormTicks / 2, plan.uses(.requests) {
-                broker.append(Record(topic: broker.topics[.requests], key: nil, value: "hn:\(site.unlisted)".bytes))
+                broker.append(
+                    ProducerRecord(topic: broker.topics[.requests], key: nil, value: "hn:\(site.unlisted)".bytes))
             }
             try step()
         }
@@ -65,7 +66,7 @@ package final class Simulation {
     /// It must become right, and then stay right once the last frozen worker has had its say.
     private func calmDown(_ audit: Audit) throws -> String? {
         let deadline = environment.now + Self.maxCalm
-        var rightSince: Moment?
+        var rightSince: WallTime?
         var flaw: String?
         while environment.now < deadline {
             try step(for: .seconds(3))

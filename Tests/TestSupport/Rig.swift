@@ -16,7 +16,7 @@ package final class Rig {
     package let folder: ScratchFolder
     package let url: String
     package var environment: [String: String]
-    private var processes: [Launched] = []
+    private var processes: [ChildProcess] = []
 
     package init(world: DemoWorld, latency: Duration = .zero, identity: (certificate: String, key: String)? = nil)
         throws
@@ -41,8 +41,8 @@ package final class Rig {
 
     package var out: String { "\(folder.path)/out" }
 
-    @discardableResult package func start(_ words: String, _ more: String...) throws -> Launched {
-        let launched = try Launched(
+    @discardableResult package func start(_ words: String, _ more: String...) throws -> ChildProcess {
+        let launched = try ChildProcess(
             [Self.binary] + words.split(separator: " ").map(String.init) + more, environment: environment,
             loggingTo: folder.path)
         processes.append(launched)
@@ -62,22 +62,22 @@ package final class Rig {
 
     package func publish(_ value: [UInt8], to topic: String, key: String = "key") throws {
         let producer = try KafkaProducer(settings: kafka([:]))
-        try producer.send(Record(topic: "threadmill.\(topic)", key: key.bytes, value: value))
+        try producer.send(ProducerRecord(topic: "threadmill.\(topic)", key: key.bytes, value: value))
         if let error = producer.deliveries(waiting: .seconds(30)).first?.error { throw error }
     }
 
     /// All that the topic holds, in order within each partition.
-    package func records(on topic: String) throws -> [Received] {
+    package func records(on topic: String) throws -> [ConsumerRecord] {
         let name = "threadmill.\(topic)"
         let partitions = try KafkaProducer(settings: kafka([:])).partitionCount(of: name, timeout: .seconds(30)) ?? 0
         let consumer = try KafkaConsumer(
             settings: kafka(["group.id": "rig", "enable.partition.eof": "true", "fetch.wait.max.ms": "10"]))
         var unread = Set((0..<partitions).map { TopicPartition(name, $0) })
         try consumer.assign(Dictionary(uniqueKeysWithValues: unread.map { ($0, .beginning) }), timeout: .seconds(30))
-        var records: [Received] = []
+        var records: [ConsumerRecord] = []
         while !unread.isEmpty, let event = try consumer.poll(waiting: .seconds(30)) {
             if case .record(let record) = event { records.append(record) }
-            if case .caughtUp(let source) = event { unread.remove(source) }
+            if case .caughtUp(let topicPartition) = event { unread.remove(topicPartition) }
         }
         return records
     }

@@ -132,9 +132,9 @@ struct CommandTests {
     }
 
     @Test func `progress gives the rate and the time left`() {
-        let tally = Tally()
-        for _ in 0..<2000 { tally.countRead() }
-        tally.setReadsLeft(6000)
-        #expect(Progress.describe(tally.totals, after: .seconds(2)).words == "25%, 2,000 items, 1,000/s, 6.0 s left")
+        let tracker = PassTracker()
+        for _ in 0..<2000 { tracker.countRead() }
+        tracker.setReadsLeft(6000)
+        #expect(Progress.describe(tracker.totals, after: .seconds(2)).words == "25%, 2,000 items, 1,000/s, 6.0 s left")
     }
 }

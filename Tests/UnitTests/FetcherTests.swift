@@ -10,7 +10,7 @@ import Upstream
 struct FetcherTests {
     /// A fetcher with one partition, whose reads are answered from `site`.
     struct Harness {
-        let source = TopicPartition(topics[.hackerNewsJobs], 0)
+        let topicPartition = TopicPartition(topics[.hackerNewsJobs], 0)
         var fetcher: Fetcher
         var site = [item(1, kids: [2, 3]), item(2), item(3)]
         var offset = 0
@@ -26,7 +26,7 @@ struct FetcherTests {
             settings.retryFor = .seconds(1)
             configure(&settings)
             fetcher = Fetcher(topics: topics, settings: settings)
-            _ = fetcher.handle(.assigned([source]), at: now)
+            _ = fetcher.handle(.assigned([topicPartition]), at: now)
         }
 
         var problems: [String] {
@@ -53,14 +53,17 @@ struct FetcherTests {
                 let result =
                     found.map { Result<Reply, ReadFailure>.success(.item($0)) }
                     ?? .failure(ReadFailure(.absent, "null"))
-                let next = fetcher.handle(.outcome(Outcome(read.resource, owner: read.owner, result: result)), at: now)
+                let next = fetcher.handle(
+                    .outcome(ReadResult(read.resource, owner: read.owner, result: result)), at: now)
                 (reads, actions) = (reads + next.reads, actions + next)
             }
             return actions
         }
 
         /// Confirms every record, and those that then follow. Returns the actions that this led to.
-        mutating func deliver(_ actions: [Action], unless isRefused: (Record) -> Bool = { _ in false }) -> [Action] {
+        mutating func deliver(_ actions: [Action], unless isRefused: (ProducerRecord) -> Bool = { _ in false })
+            -> [Action]
+        {
             let next = zip(actions.records, actions.tokens).flatMap {
                 fetcher.handle(isRefused($0) ? .rejected($1) : .delivered($1), at: now)
             }
@@ -90,8 +93,8 @@ struct FetcherTests {
     @Test func `a result from before a rebalance commits nothing`() {
         var harness = Harness()
         let actions = harness.receive(follow) + harness.crawl()
-        _ = harness.fetcher.handle(.revoked([harness.source]), at: harness.now)
-        _ = harness.fetcher.handle(.assigned([harness.source]), at: harness.now)
+        _ = harness.fetcher.handle(.revoked([harness.topicPartition]), at: harness.now)
+        _ = harness.fetcher.handle(.assigned([harness.topicPartition]), at: harness.now)
         #expect(harness.deliver(actions).commits.isEmpty)
     }
 
@@ -143,7 +146,7 @@ struct FetcherTests {
         harness.now = harness.now + .seconds(10)
         _ = harness.receive(.notice(Notice(roots: [1], touched: [1])))
         let actions = harness.crawl()
-        #expect(actions.reads.map(\.patience) == [Crawl.patienceInRefresh, Crawl.patienceInRefresh])
+        #expect(actions.reads.map(\.retryBudget) == [Crawl.retryBudgetInRefresh, Crawl.retryBudgetInRefresh])
         _ = harness.deliver(actions)
         for _ in 1...10 { _ = harness.poll() }
         #expect(harness.poll(touched: [1]) == [1])
@@ -192,7 +195,7 @@ struct FetcherTests {
     @Test func `a refused snapshot is sent in halves, and an item that never fits is a failure and is not cached`() {
         var harness = Harness()
         harness.site[1].text = String(repeating: "x", count: 5000)
-        let isRefused: (Record) -> Bool = { $0.value!.count > 1000 }
+        let isRefused: (ProducerRecord) -> Bool = { $0.value!.count > 1000 }
         let first = harness.receive(follow) + harness.crawl()
         let accepted = (first + harness.deliver(first, unless: isRefused)).filter {
             ![$0].records.contains(where: isRefused)
@@ -250,7 +253,8 @@ struct FetcherTests {
         var harness = Harness()
         func receive(_ value: [UInt8], offset: Offset) -> [Action] {
             harness.fetcher.handle(
-                .record(Received(source: harness.source, offset: offset, key: nil, value: value)), at: t0)
+                .record(ConsumerRecord(topicPartition: harness.topicPartition, offset: offset, key: nil, value: value)),
+                at: t0)
         }
         let junk = receive("junk".bytes, offset: 0)
         #expect(junk.letters.count == 1 && junk.commits.isEmpty)
@@ -261,7 +265,9 @@ struct FetcherTests {
     @Test(arguments: seeds)
     func `the commit never passes an unfinished record, and reaches the end`(seed: UInt64) {
         var random = SeededRandom(seed: seed)
-        var (ledger, open, last, committed): (OffsetLedger, [Claim], Offset, Offset) = (OffsetLedger(), [], -1, 0)
+        var (ledger, open, last, committed): (OffsetTracker, [PendingOffset], Offset, Offset) = (
+            OffsetTracker(), [], -1, 0
+        )
         for step in 0..<400 {
             if step < 200, random.chance(0.6) {
                 last += random.number(in: 1...3)

@@ -125,7 +125,7 @@ struct FoldTests {
         var late = read([item(1, text: "honest", readAt: stamp(101))])
         late.isCold = true
         var thread = fold(read([item(1, text: "skewed", readAt: stamp(9000))]), late)
-        #expect(thread.needsReread && thread.doubts.distrustedUntil == stamp(9000))
+        #expect(thread.needsReread && thread.rereadState.distrustedUntil == stamp(9000))
         thread.merge(
             read([item(1, text: "honest", readAt: stamp(9002))], following: Following(true, at: stamp(9001))),
             at: at(102))
@@ -138,8 +138,8 @@ struct FoldTests {
             read([item(1, kids: kids, readAt: stamp(seconds))])
         }
         func comments(_ thread: StoredThread) -> [Int]? { document(thread)?.comments.map(\.id) }
-        let doubted = fold(first, story([3], at: 60), story([3], at: 65))
-        #expect(comments(doubted) == [2, 3] && doubted.needsReread)
+        let failing = fold(first, story([3], at: 60), story([3], at: 65))
+        #expect(comments(failing) == [2, 3] && failing.needsReread)
         #expect(!fold(first, story([3], at: 60), story([2, 3], at: 62)).needsReread)
         #expect(comments(fold(first, story([3], at: 60), story([2, 3], at: 62), story([3], at: 71))) == [2, 3])
         #expect(comments(fold(first, story([3], at: 60), story([3], at: 71))) == [3])

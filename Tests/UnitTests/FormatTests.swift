@@ -43,8 +43,8 @@ struct FormatTests {
     static let controls = [
         .listing(slug("top"), [1, 4]), .requested([.thread(1): at(9).wall, .comic(2): at(8).wall]),
         .sources([SourceStatus(name: "xkcd", interval: .seconds(60))]),
-        .mark(Mark(id: 7, isDemo: false, partitions: ["threads": 24])),
-        .alarm, .followedThreads([1]), .heldComics([353]), .receipt(.search(slug("q")), Receipt()),
+        .pairingToken(PairingToken(id: 7, isDemo: false, partitions: ["threads": 24])),
+        .alarm, .followedThreads([1]), .heldComics([353]), .pollState(.search(slug("q")), PollState()),
     ].map { Control($0, stamp: stamp(0)) }
 
     static let documents = [
@@ -90,7 +90,7 @@ struct FormatTests {
     }
 
     @Test func `a store of version 1 still gives its documents, and the events that it had yet to send`() throws {
-        let bench = try Bench()
+        let bench = try MaterializerHarness()
         try Files.replace("\(bench.folder.path)/\(Store.fileName)", with: fixture(Store.fileName))
         try bench.start()
         for name in Self.documents {
@@ -147,14 +147,15 @@ struct FormatTests {
     }
 
     @Test func `a dead letter reads back as its original`() {
-        let original = Received(
-            source: TopicPartition("t.requests", 3), offset: 9, key: [1], value: [0xFF], headers: [Header("h", [2])])
+        let original = ConsumerRecord(
+            topicPartition: TopicPartition("t.requests", 3), offset: 9, key: [1], value: [0xFF],
+            headers: [Header("h", [2])])
         let letter = DeadLetter(original, worker: "producer", cause: "why")
         let record = letter.record(in: topics)
         #expect(
             DeadLetter(
-                reading: Received(
-                    source: TopicPartition(record.topic, 0), offset: 0, key: record.key, value: record.value,
+                reading: ConsumerRecord(
+                    topicPartition: TopicPartition(record.topic, 0), offset: 0, key: record.key, value: record.value,
                     headers: record.headers)) == letter)
     }
 }

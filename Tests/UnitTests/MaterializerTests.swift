@@ -11,10 +11,10 @@ import Testing
 @testable import Materializer
 
 /// A materializer on a real folder and store, with a broker that only takes notes.
-final class Bench: Publisher {
+final class MaterializerHarness: Publisher {
     let folder: ScratchFolder
-    private(set) var published: [Record] = []
-    private(set) var notes: [Note] = []
+    private(set) var published: [ProducerRecord] = []
+    private(set) var notes: [MaterializerNote] = []
     private var offset = 0
     private var controlOffset = 0
     private var materializer: Materializer?
@@ -22,7 +22,7 @@ final class Bench: Publisher {
 
     init() throws { folder = try ScratchFolder() }
 
-    func send(_ record: Record, token: Int) { published.append(record) }
+    func send(_ record: ProducerRecord, token: Int) { published.append(record) }
     func flush() -> [Int] { [] }
 
     /// Starts, or starts again, on a broker that has kept its control records or has lost everything.
@@ -36,7 +36,7 @@ final class Bench: Publisher {
         materializer = try Materializer(
             store: try Store(folder: folder.path, isDemo: false),
             disk: try OutputFolder(claiming: folder.path, isDemo: false), publisher: self, topics: topics,
-            settings: settings, controlLog: log, freshMark: .random(in: 0 ... .max), at: t0
+            settings: settings, controlLog: log, freshToken: .random(in: 0 ... .max), at: t0
         ) { [unowned self] in notes.append($0) }
         try materializer?.finish(at: t0, isPassComplete: true)
     }
@@ -51,7 +51,7 @@ final class Bench: Publisher {
     func take(values: [[UInt8]], skipping skipped: Int = 0, at now: Now = at(10)) throws {
         offset += skipped
         let records = values.enumerated().map {
-            received(Record(topic: topics[.snapshots], key: nil, value: $1), offset: offset + $0)
+            received(ProducerRecord(topic: topics[.snapshots], key: nil, value: $1), offset: offset + $0)
         }
         offset += values.count
         try materializer?.process(records, at: now)
@@ -79,12 +79,12 @@ final class Bench: Publisher {
 }
 
 struct MaterializerTests {
-    let bench: Bench
+    let bench: MaterializerHarness
     let story = Snapshot.Content.thread(read([item(1, kids: [2]), item(2)]))
     let path = "hn/threads/1.json"
 
     init() throws {
-        bench = try Bench()
+        bench = try MaterializerHarness()
         try bench.start()
     }
 
@@ -211,8 +211,8 @@ struct MaterializerTests {
         var page = FeedPage(entries: [entry], isHTML: false, validators: FormatTests.validators)
         page.expectedPictures = [entry.pictureName!]
         try bench.take(.feed(slug("f"), page))
-        guard case .receipt(_, let receipt) = bench.controls.last else { throw WireError.junk("no receipt") }
-        #expect(receipt.validators == nil && receipt.pictures.isEmpty)
+        guard case .pollState(_, let pollState) = bench.controls.last else { throw WireError.malformed("no receipt") }
+        #expect(pollState.validators == nil && pollState.pictures.isEmpty)
     }
 
     @Test func `the room of expired threads is used again`() throws {

@@ -11,16 +11,17 @@ struct OutletTests {
     func `each record is sent in order or rejected, and no more is unread than the embedded broker keeps`(seed: UInt64)
     {
         var random = SeededRandom(seed: seed)
-        let (backlog, source) = (Backlog(), TopicPartition("t", 0))
-        var (outlet, ended, previous) = (Outlet(backlog: backlog), [Int](), 0)
+        let (backlog, topicPartition) = (UnreadBytes(), TopicPartition("t", 0))
+        var (pacer, ended, previous) = (SnapshotPacer(backlog: backlog), [Int](), 0)
         let sizes = (0..<12).map { _ in random.pick([10, 800_000, 2 << 20, 4 << 20, 5 << 20]) }
         for (token, size) in sizes.enumerated() {
-            outlet.add(
-                Record(topic: "t", partition: 0, key: nil, value: Array(repeating: 0, count: size)), token: token)
+            pacer.add(
+                ProducerRecord(topic: "t", partition: 0, key: nil, value: Array(repeating: 0, count: size)),
+                token: token)
         }
-        while !outlet.isEmpty {
-            var unread: [Received] = []
-            for step in outlet.take(at: start) {
+        while !pacer.isEmpty {
+            var unread: [ConsumerRecord] = []
+            for step in pacer.take(at: start) {
                 switch step {
                 case .reject(let token):
                     #expect(sizes[token] == 5 << 20)
@@ -28,7 +29,8 @@ struct OutletTests {
                 case .send(let record, let token):
                     #expect(previous + record.value!.count <= EmbeddedBroker.retainedBytes)
                     previous = record.value!.count
-                    unread.append(Received(source: source, offset: 0, key: nil, value: record.value))
+                    unread.append(
+                        ConsumerRecord(topicPartition: topicPartition, offset: 0, key: nil, value: record.value))
                     if record.value != Heartbeat.value { ended.append(token) }
                 }
             }

@@ -6,10 +6,10 @@ struct PollerTests {
     @Test(arguments: 1...20 as ClosedRange<UInt64>)
     func `a wait reports just what is watched, however it was forgotten, closed and watched again`(seed: UInt64) {
         var random = SeededRandom(seed: seed)
-        func rung() -> Doorbell {
-            let doorbell = Doorbell()
-            doorbell.ring()
-            return doorbell
+        func rung() -> Wakeup {
+            let wakeup = Wakeup()
+            wakeup.signal()
+            return wakeup
         }
         let poller = Poller()
         var doorbells = (0..<4).map { _ in rung() }

@@ -30,7 +30,7 @@ struct ProducerTests {
         mutating func send(_ event: Event) -> [Action] {
             let actions = producer.handle(event, at: now)
             let outcomes = actions.reads.map {
-                Outcome(
+                ReadResult(
                     $0.resource,
                     result: replies[$0.resource].map { .success($0) } ?? .failure(ReadFailure(.absent, "null")))
             }
@@ -51,7 +51,9 @@ struct ProducerTests {
         mutating func request(_ text: String, offset: Offset) {
             _ = send(
                 .record(
-                    Received(source: TopicPartition(topics[.requests], 0), offset: offset, key: nil, value: text.bytes))
+                    ConsumerRecord(
+                        topicPartition: TopicPartition(topics[.requests], 0), offset: offset, key: nil,
+                        value: text.bytes))
             )
         }
     }
@@ -123,7 +125,7 @@ struct ProducerTests {
             return harness.poll()
         }
         #expect(actions.map { threads($0) } == [[], [], [], [1, 2], []])
-        #expect(actions.allSatisfy { $0.reads.count <= 3 + 2 * ChangeWatch.lookBack })
+        #expect(actions.allSatisfy { $0.reads.count <= 3 + 2 * ChangeTracker.lookBack })
     }
 
     @Test func `hours away cost one crawl`() {
@@ -131,7 +133,7 @@ struct ProducerTests {
         _ = harness.poll()
         harness.replies[.newestItem] = .ids([100_900])
         let actions = harness.poll(after: 7200)
-        #expect(threads(actions) == [1, 2] && actions.reads.count <= 3 + 2 * ChangeWatch.lookBack)
+        #expect(threads(actions) == [1, 2] && actions.reads.count <= 3 + 2 * ChangeTracker.lookBack)
     }
 
     @Test(arguments: seeds)
@@ -191,9 +193,9 @@ struct ProducerTests {
 
     @Test(arguments: [("old", 1), ("new", 0)])
     func `a feed's Retry-After holds only for the definition that was told it`(toldTo: String, polls: Int) {
-        var receipt = Receipt()
-        receipt.retry = RetryAfter(t0.wall + .hours(5), definition: Digest(of: toldTo))
-        var harness = Harness(control: [.receipt(.feed(slug("f")), receipt)]) {
+        var pollState = PollState()
+        pollState.retry = RetryAfter(t0.wall + .hours(5), definition: Digest(of: toldTo))
+        var harness = Harness(control: [.pollState(.feed(slug("f")), pollState)]) {
             $0.lists = []
             $0.feeds = [(slug("f"), .seconds(300), Digest(of: "new"))]
         }
@@ -203,7 +205,7 @@ struct ProducerTests {
     @Test func `a flood of requests is taken at the stated rate, and none is dropped`() {
         var harness = Harness { $0.lists = [] }
         for offset in 0..<200 { harness.request("\(1000 + offset)", offset: offset) }
-        #expect((0..<4).map { _ in threads(harness.poll()).count } == [RequestDesk.burst, 50, 50, 0])
+        #expect((0..<4).map { _ in threads(harness.poll()).count } == [FollowRequestQueue.burst, 50, 50, 0])
     }
 
     @Test func `only comics that are not held are asked for, and again if they never arrive`() {
@@ -218,10 +220,10 @@ struct ProducerTests {
     func `however many queries there are, an hour of polls stays within Algolia's limit`(count: Int) {
         var settings = ProducerSettings()
         (settings.searches, settings.pollInterval) = ((0..<count).map { "q\($0)" }, .milliseconds(10))
-        var (desk, now, polls) = (PollDesk(settings: settings), start, 0)
+        var (desk, now, polls) = (PollScheduler(settings: settings), start, 0)
         while now <= instant(3600) {
             for case .search(let query) in desk.takeDue(at: now, after: stamp(0)) {
-                desk.receive(Receipt(), for: .search(Slug(query: query)), asOf: stamp(1), at: t0)
+                desk.receive(PollState(), for: .search(Slug(query: query)), asOf: stamp(1), at: t0)
                 polls += 1
             }
             now = desk.nextDue

@@ -20,9 +20,9 @@ struct RequestPoolTests {
 
     /// Runs the pool until it has nothing left, answering each request at once.
     private func run(_ reads: [Read], answer: (HTTPRequest, Instant) -> HTTPResult) -> (
-        requests: [Instant], outcomes: [Outcome]
+        requests: [Instant], outcomes: [ReadResult]
     ) {
-        var (pool, now, requests, outcomes): (RequestPool, Instant, [Instant], [Outcome]) = (pool(), start, [], [])
+        var (pool, now, requests, outcomes): (RequestPool, Instant, [Instant], [ReadResult]) = (pool(), start, [], [])
         for read in reads { pool.add(read, at: now) }
         while now != .distantFuture {
             outcomes += pool.advance(to: now)
@@ -39,7 +39,7 @@ struct RequestPoolTests {
         "null", "<html>Sign in</html>", "{\"id\": 2}", "{\"id\": 1, \"kids\": [\"x\"]}", "{\"id\": 1", "",
     ])
     func `a reply that is not that item is retried for as long as allowed, and no longer`(body: String) {
-        let (requests, outcomes) = run([Read(.item(1), patience: .seconds(30))]) { _, _ in ok(body) }
+        let (requests, outcomes) = run([Read(.item(1), retryBudget: .seconds(30))]) { _, _ in ok(body) }
         #expect((8...18).contains(requests.count) && requests.last == instant(30))
         #expect(outcomes.count == 1 && (try? outcomes[0].result.get()) == nil)
     }
@@ -47,10 +47,10 @@ struct RequestPoolTests {
     @Test func `Retry-After is honoured, and ends a read that cannot wait so long`() {
         let busy = HTTPResult.success(HTTPResponse(status: 429, retryAfter: .seconds(7)))
         #expect(
-            run([Read(.item(1), patience: .seconds(30))]) { $1 == start ? busy : ok("{\"id\": 1}") }.requests == [
+            run([Read(.item(1), retryBudget: .seconds(30))]) { $1 == start ? busy : ok("{\"id\": 1}") }.requests == [
                 start, instant(7),
             ])
-        #expect(run([Read(.item(1), patience: .seconds(5))]) { _, _ in busy }.requests == [start])
+        #expect(run([Read(.item(1), retryBudget: .seconds(5))]) { _, _ in busy }.requests == [start])
     }
 
     @Test(arguments: [
@@ -60,7 +60,7 @@ struct RequestPoolTests {
         .success(HTTPResponse(status: 307, location: "file:///etc/passwd")),
     ])
     func `a huge, deep or foreign reply is refused at once`(result: HTTPResult) {
-        let (requests, outcomes) = run([Read(.item(1), patience: .seconds(30))]) { _, _ in result }
+        let (requests, outcomes) = run([Read(.item(1), retryBudget: .seconds(30))]) { _, _ in result }
         #expect(requests.count == 1)
         #expect(throws: ReadFailure.self) { try outcomes[0].result.get() }
     }
@@ -68,16 +68,17 @@ struct RequestPoolTests {
     @Test func `a redirect within the origin is followed, but not forever`() {
         let moved = HTTPResult.success(HTTPResponse(status: 301, location: "http://HN.test:80/new"))
         #expect(
-            run([Read(.item(1), patience: .zero)]) { request, _ in
+            run([Read(.item(1), retryBudget: .zero)]) { request, _ in
                 request.url.hasSuffix("/new") ? ok("{\"id\": 1}") : moved
             }.requests.count == 2)
         #expect(
-            run([Read(.item(1), patience: .seconds(30))]) { _, _ in moved }.requests.count == RequestPool.maxRedirects
+            run([Read(.item(1), retryBudget: .seconds(30))]) { _, _ in moved }.requests.count == RequestPool
+                .maxRedirects
                 + 1)
     }
 
     @Test func `a source that is down gets a few probes, and everything once it is back`() {
-        let reads = (1...1000).map { Read(.item(ItemID($0)!), patience: .seconds(30)) }
+        let reads = (1...1000).map { Read(.item(ItemID($0)!), retryBudget: .seconds(30)) }
         let (requests, outcomes) = run(reads) { request, now in
             now < instant(20)
                 ? .failure(.unreachable("down")) : ok("{\"id\": \(request.url.dropFirst(23).dropLast(5))}")
@@ -88,7 +89,7 @@ struct RequestPoolTests {
 
     @Test(arguments: [1...40, 1...300, 100...399])
     func `a run of broken items costs no healthy one`(broken: ClosedRange<Int>) {
-        let (_, outcomes) = run((1...400).map { Read(.item(ItemID($0)!), patience: .seconds(2)) }) { request, _ in
+        let (_, outcomes) = run((1...400).map { Read(.item(ItemID($0)!), retryBudget: .seconds(2)) }) { request, _ in
             let id = Int(request.url.dropFirst(23).dropLast(5))!
             return broken.contains(id) ? .success(HTTPResponse(status: 500)) : ok("{\"id\": \(id)}")
         }
@@ -99,7 +100,7 @@ struct RequestPoolTests {
     func `a site with a rate limit is read whole, near that rate, and has to refuse few`(limit: Double, status: Int) {
         let count = Int(limit) * 30
         var (tokens, filledAt, refused) = (limit, start, 0)
-        let (requests, outcomes) = run((1...count).map { Read(.item(ItemID($0)!), patience: .seconds(30)) }) {
+        let (requests, outcomes) = run((1...count).map { Read(.item(ItemID($0)!), retryBudget: .seconds(30)) }) {
             request, now in
             tokens = min(limit, tokens + (now - filledAt).inSeconds * limit)
             filledAt = now
@@ -115,12 +116,12 @@ struct RequestPoolTests {
     }
 
     @Test func `a picture in another format is not asked for twice`() {
-        let read = Read(.comicPicture(address("http://xkcd.test/a.svg")), patience: .seconds(30))
+        let read = Read(.comicPicture(address("http://xkcd.test/a.svg")), retryBudget: .seconds(30))
         #expect(run([read]) { _, _ in ok("<?xml version=\"1.0\"?><svg/>") }.requests.count == 1)
     }
 
     @Test func `a login page after other failures does not pass for a file that is no picture`() throws {
-        let read = Read(.comicPicture(address("http://xkcd.test/a.png")), patience: .seconds(30))
+        let read = Read(.comicPicture(address("http://xkcd.test/a.png")), retryBudget: .seconds(30))
         var replies = [.failure(.timedOut), .failure(.timedOut), ok("<html>"), ok("GIF89a")][...]
         #expect(
             try run([read]) { _, _ in replies.removeFirst() }.outcomes[0].result.get()
@@ -131,7 +132,7 @@ struct RequestPoolTests {
     }
 
     @Test func `a search is never asked more than three times`() {
-        let (requests, _) = run([Read(.search(query: "c++ \"x\""), patience: .seconds(30))]) { request, _ in
+        let (requests, _) = run([Read(.search(query: "c++ \"x\""), retryBudget: .seconds(30))]) { request, _ in
             #expect(request.url.contains("query=c%2B%2B%20%22x%22&"))
             return .success(HTTPResponse(status: 500))
         }
@@ -149,7 +150,7 @@ struct RequestPoolTests {
         let owners = (0..<200).map { _ in lastOwner.next() }
         for owner in owners {
             let priority = Priority(.crawl, size: random.number(in: 0...3))
-            var read = Read(random.chance(0.5) ? .item(1) : .comic(1), priority: priority, patience: .seconds(2))
+            var read = Read(random.chance(0.5) ? .item(1) : .comic(1), priority: priority, retryBudget: .seconds(2))
             read.owner = owner
             pool.add(read, at: now)
         }

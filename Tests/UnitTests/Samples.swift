@@ -8,7 +8,7 @@ import Upstream
 /// Seeds for a property test. Swift Testing prints the one that fails.
 let seeds = Array(UInt64(0)..<20)
 let start = Instant(microseconds: 1_000_000_000_000)
-let t0 = Now(instant: start, wall: Moment(microseconds: 1_800_000_000_000_000))
+let t0 = Now(instant: start, wall: WallTime(microseconds: 1_800_000_000_000_000))
 let topics = Topics(prefix: "t", partitions: 1)
 
 // So many seconds after a test's start, on each of the clocks.
@@ -57,18 +57,18 @@ func read(
     ThreadRead(root: root, isWhole: isWhole, following: following, items: items, failures: failures)
 }
 
-func received(_ record: Record, offset: Offset) -> Received {
-    Received(
-        source: TopicPartition(record.topic, record.partition ?? 0), offset: offset, key: record.key,
+func received(_ record: ProducerRecord, offset: Offset) -> ConsumerRecord {
+    ConsumerRecord(
+        topicPartition: TopicPartition(record.topic, record.partition ?? 0), offset: offset, key: record.key,
         value: record.value, headers: record.headers)
 }
 
 extension [Action] {
     var reads: [Read] { compactMap { if case .read(let read) = $0 { read } else { nil } } }
-    var records: [Record] { compactMap { if case .publish(let record, _) = $0 { record } else { nil } } }
+    var records: [ProducerRecord] { compactMap { if case .publish(let record, _) = $0 { record } else { nil } } }
     var tokens: [DeliveryToken] { compactMap { if case .publish(_, let token) = $0 { token } else { nil } } }
     var commits: [Offset] { compactMap { if case .commit(_, let next) = $0 { next } else { nil } } }
-    var letters: [Received] { compactMap { if case .deadLetter(let record, _) = $0 { record } else { nil } } }
+    var letters: [ConsumerRecord] { compactMap { if case .deadLetter(let record, _) = $0 { record } else { nil } } }
     var jobs: [Job.Order] { records.compactMap { try? Job(decoding: received($0, offset: 0)).order } }
     var controls: [Control] { records.compactMap { try? Control(decoding: received($0, offset: 0)) } }
     var threadReads: [ThreadRead] {

@@ -19,18 +19,19 @@ struct DeadLettersCommand {
         do {
             let link = try configuration.broker.connect(as: reporter, makingTopics: false)
             let consumer = try link.consumer(in: .replay, mode: .singlePass)
-            let sources = link.topics.all(.deadLetters)
-            let starts = try consumer.committed(sources, timeout: Broker.timeout)
+            let partitions = link.topics.all(.deadLetters)
+            let starts = try consumer.committed(partitions, timeout: Broker.timeout)
             var (count, ends): (Int, [TopicPartition: Offset]) = (0, [:])
-            for source in sources {
-                try consumer.readToEnd(source, from: starts[source], timeout: Broker.timeout) { record in
+            for topicPartition in partitions {
+                try consumer.readToEnd(topicPartition, from: starts[topicPartition], timeout: Broker.timeout) {
+                    record in
                     let letter = DeadLetter(reading: record)
                     if configuration.verb == "replay" {
                         count += try replay(letter, over: link) ? 1 : 0
                     } else {
                         list(letter)
                     }
-                    ends[source] = record.offset + 1
+                    ends[topicPartition] = record.offset + 1
                 }
             }
             if ends.isEmpty { reporter.log(.info, "There are no dead letters.") }
@@ -65,7 +66,7 @@ struct DeadLettersCommand {
     }
 
     /// Only onto a topic that a worker reads: a letter's headers must not be a way to write to any other.
-    private func replay(_ letter: DeadLetter, over link: Link) throws -> Bool {
+    private func replay(_ letter: DeadLetter, over link: BrokerConnection) throws -> Bool {
         var record = letter.original
         guard let topic = Topic.inputs.first(where: { link.topics[$0] == record.topic }),
             record.key != nil || !topic.isCompacted

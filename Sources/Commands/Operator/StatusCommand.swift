@@ -37,7 +37,7 @@ struct StatusCommand {
         let sources = (file["sources"].elements ?? []).map { source in
             let answered = source["answered_at"].string.flatMap(Timestamp.init)
             return source.setting(
-                "age_seconds", to: JSONValue(answered.map { max(0, Moment.now.unixSeconds - $0.unixSeconds) }))
+                "age_seconds", to: JSONValue(answered.map { max(0, WallTime.now.unixSeconds - $0.unixSeconds) }))
         }
         let problems = Self.problems(in: file, at: .now) + [brokerProblem?.cause].compactMap { $0 }
         let status = JSONValue.fields([
@@ -53,7 +53,7 @@ struct StatusCommand {
     }
 
     /// What the file says, unless it is too old to be believed.
-    static func problems(in file: JSONValue, at now: Moment) -> [String] {
+    static func problems(in file: JSONValue, at now: WallTime) -> [String] {
         guard let written = file["updated_at"].string.flatMap(Timestamp.init) else {
             return ["There is no status.json in the folder that --out names, so the pipeline's health is unknown."]
         }

@@ -27,7 +27,7 @@ extension StoryThread {
             MissingItem(id: $0.rawValue, reason: thread.failures[$0]?.reason ?? "it has not been read")
         }
         guard thread.isGivenUp else { return unread }
-        return unread + thread.doubts.unrefreshed.sorted(by: <).map { MissingItem(id: $0.rawValue, reason: $1) }
+        return unread + thread.rereadState.unrefreshed.sorted(by: <).map { MissingItem(id: $0.rawValue, reason: $1) }
     }
 
     /// Going backward, a comment has a live descendant exactly if the last one kept is deeper than it is.

@@ -16,25 +16,25 @@ struct StoredThread: Equatable, Sendable {
     private(set) var failures: [ItemID: ItemGap] = [:]
     private(set) var following = Following(true, at: .distantPast)
     /// By the retention clock.
-    private(set) var unfollowedAt: Moment?
+    private(set) var unfollowedAt: WallTime?
     /// Until a whole read has arrived, an item's absence does not mean that it is missing.
     private(set) var hasWholeRead = false
     /// Dropped by `--retain`. Only being followed anew brings it back, not a late snapshot.
     private(set) var isExpired = false
-    private(set) var doubts = ThreadDoubts()
+    private(set) var rereadState = RereadState()
 
     init(root: ItemID) { self.root = root }
 
     /// Every try at a last read has failed, so nothing will mend it.
-    var isGivenUp: Bool { doubts.failedLastReads >= Self.maxLastReads }
+    var isGivenUp: Bool { rereadState.failedLastReads >= Self.maxLastReads }
 
     /// Whether it must be read whole again, whatever the notices and the sweep do.
     var needsReread: Bool {
         guard !isExpired else { return false }
         let isUnfinished =
-            (1..<Self.maxLastReads).contains(doubts.failedLastReads)
-            || (following.isFollowed && !doubts.unrefreshed.isEmpty)
-        return isUnfinished || !doubts.suspects.isEmpty || doubts.distrustedUntil != nil
+            (1..<Self.maxLastReads).contains(rereadState.failedLastReads)
+            || (following.isFollowed && !rereadState.unrefreshed.isEmpty)
+        return isUnfinished || !rereadState.suspects.isEmpty || rereadState.distrustedUntil != nil
     }
 
     /// Item by item the later stamp wins, so a fetcher that was frozen cannot undo a newer read. A failure removes nothing.
@@ -43,14 +43,14 @@ struct StoredThread: Equatable, Sendable {
     ///   - asOf: Of its snapshot.
     ///   - now: By the retention clock.
     /// - Returns: Whether anything but stamps changed.
-    @discardableResult mutating func merge(_ read: ThreadRead, asOf: Stamp, at now: Moment) -> Bool {
-        let before = (following.isFollowed, needsReread, isGivenUp, doubts.unrefreshed)
+    @discardableResult mutating func merge(_ read: ThreadRead, asOf: Stamp, at now: WallTime) -> Bool {
+        let before = (following.isFollowed, needsReread, isGivenUp, rereadState.unrefreshed)
         mergeFollowing(from: read, at: now)
         guard !isExpired else { return false }
-        if read.isWhole, asOf >= doubts.wholeReadAsOf { doubts.beginWholeRead(read, asOf: asOf, held: items) }
+        if read.isWhole, asOf >= rereadState.wholeReadAsOf { rereadState.beginWholeRead(read, asOf: asOf, held: items) }
 
         // No sweep will come to make up for a refresh that failed after the last read.
-        if !following.isFollowed, !read.isWhole, !read.failures.isEmpty { doubts.distrust(until: asOf) }
+        if !following.isFollowed, !read.isWhole, !read.failures.isEmpty { rereadState.distrust(until: asOf) }
 
         var hasChanged = mergeItems(of: read)
         // The first reason stands, so that a cause that wavers does not rewrite the document.
@@ -62,20 +62,20 @@ struct StoredThread: Equatable, Sendable {
             hasWholeRead = true
             hasChanged = true
         }
-        return hasChanged || before != (following.isFollowed, needsReread, isGivenUp, doubts.unrefreshed)
+        return hasChanged || before != (following.isFollowed, needsReread, isGivenUp, rereadState.unrefreshed)
     }
 
     /// Forgets what the walk did not reach.
     mutating func prune(to walk: ThreadWalk) {
         if !failures.isEmpty { failures = failures.filter { items[$0.key] == nil && walk.reached.contains($0.key) } }
-        doubts.keep(only: walk.reached)
+        rereadState.keep(only: walk.reached)
         guard items.count > walk.reached.count - walk.missing.count else { return }
-        let oldest = doubts.wholeReadAsOf - Self.graceForUnlinked
+        let oldest = rereadState.wholeReadAsOf - Self.graceForUnlinked
         items = items.filter { walk.reached.contains($0.key) || $0.value.readAt > oldest }
     }
 
     /// For a store that is behind its files: nothing is trusted until a whole read that begins after this stamp.
-    mutating func distrust(until stamp: Stamp) { doubts.distrust(until: stamp) }
+    mutating func distrust(until stamp: Stamp) { rereadState.distrust(until: stamp) }
 
     mutating func expire() {
         let last = following
@@ -85,13 +85,13 @@ struct StoredThread: Equatable, Sendable {
     }
 
     /// A thread stops being followed only with a last read that succeeded, or when the tries for one have run out.
-    private mutating func mergeFollowing(from read: ThreadRead, at now: Moment) {
+    private mutating func mergeFollowing(from read: ThreadRead, at now: WallTime) {
         let decision = read.following
         guard decision.decidedAt >= following.decidedAt, decision.isFollowed || read.isWhole else { return }
         if decision.isFollowed || read.failures.isEmpty {
-            doubts.failedLastReads = 0
+            rereadState.failedLastReads = 0
         } else if decision.decidedAt > following.decidedAt {
-            doubts.failedLastReads += 1
+            rereadState.failedLastReads += 1
         }
         let isStillTrying = following.isFollowed && !read.failures.isEmpty && !isGivenUp
         following = Following(decision.isFollowed || isStillTrying, at: decision.decidedAt)
@@ -112,12 +112,12 @@ struct StoredThread: Equatable, Sendable {
             if held.readAt > item.readAt {
                 items[item.id] = held
                 // A fetcher that has just taken over may have read later than its stamps say.
-                if !isSame, read.isCold { doubts.distrust(until: held.readAt) }
+                if !isSame, read.isCold { rereadState.distrust(until: held.readAt) }
             } else if item.undoesWhatIsFinal(in: held), item.readAt - held.readAt < Self.confirmationTime {
                 items[item.id] = held
-                doubts.distrust(until: item.readAt)
+                rereadState.distrust(until: item.readAt)
             } else {
-                if !doubts.suspects.isEmpty { for kid in item.kids { doubts.suspects[kid] = nil } }
+                if !rereadState.suspects.isEmpty { for kid in item.kids { rereadState.suspects[kid] = nil } }
                 if !isSame { replaced.append(held) }
             }
         }
@@ -134,19 +134,19 @@ struct StoredThread: Equatable, Sendable {
         let listed = Set(new.kids)
         for (index, id) in old.kids.enumerated() where !listed.contains(id) {
             guard let kid = items[id], kid.parent ?? old.id == old.id, !new.kids.contains(id) else { continue }
-            let suspect = doubts.suspects[id] ?? ThreadDoubts.Suspect(parent: old.id, since: new.readAt)
+            let suspect = rereadState.suspects[id] ?? RereadState.Suspect(parent: old.id, since: new.readAt)
             let isConfirmed = new.readAt - suspect.since >= Self.confirmationTime
-            doubts.suspects[id] = isConfirmed ? nil : suspect
+            rereadState.suspects[id] = isConfirmed ? nil : suspect
             if !isConfirmed { new.kids.insert(id, at: min(index, new.kids.count)) }
         }
         items[old.id] = new
     }
 
     private mutating func dropMovedSuspects() -> Bool {
-        let moved = doubts.suspects.filter { id, suspect in items[id]?.parent ?? suspect.parent != suspect.parent }
+        let moved = rereadState.suspects.filter { id, suspect in items[id]?.parent ?? suspect.parent != suspect.parent }
         for (id, suspect) in moved {
             items[suspect.parent]?.kids.removeAll { $0 == id }
-            doubts.suspects[id] = nil
+            rereadState.suspects[id] = nil
         }
         return !moved.isEmpty
     }
@@ -164,11 +164,11 @@ extension StoredThread: WireMessage {
         failures = try wire.read()
         let stored: [Item] = try wire.read()
         items = Dictionary(stored.lazy.map { ($0.id, $0) }) { $1 }
-        doubts = try wire.read(tag: .rereadState) ?? ThreadDoubts()
+        rereadState = try wire.read(tag: .rereadState) ?? RereadState()
     }
 
     func write(to wire: inout WireWriter) {
         wire.write(root, following, unfollowedAt, hasWholeRead, isExpired, failures, Array(items.values))
-        wire.write(doubts, tag: .rereadState)
+        wire.write(rereadState, tag: .rereadState)
     }
 }

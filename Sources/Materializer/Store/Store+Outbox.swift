@@ -5,7 +5,7 @@ import Support
 import ThreadmillDocuments
 
 /// The latest revision of a document.
-struct Edition: Equatable {
+struct DocumentVersion: Equatable {
     let revision: Int
     let updatedAt: Timestamp
     /// Of its content. Nil once the document is gone.
@@ -15,7 +15,7 @@ struct Edition: Equatable {
 }
 
 /// A file, and perhaps a record and events, that the world has yet to be brought in line with.
-struct Posting {
+struct OutboxEntry {
     let path: String
     /// False where only the file went missing.
     let publishes: Bool
@@ -23,24 +23,24 @@ struct Posting {
 }
 
 extension Store {
-    func edition(of key: DocumentKey) throws -> Edition? {
+    func version(of key: DocumentKey) throws -> DocumentVersion? {
         try database.first("SELECT revision, updated_at, digest, size FROM documents WHERE path = ?", key.path) { row in
-            Edition(
+            DocumentVersion(
                 revision: row.int(0), updatedAt: Timestamp(unixSeconds: row.int(1)),
                 digest: row.optionalText(2).flatMap(Digest.init(hexadecimal:)), size: row.optionalInt(3))
         }
     }
 
-    func save(_ edition: Edition, of key: DocumentKey) throws {
+    func save(_ version: DocumentVersion, of key: DocumentKey) throws {
         try database.run(
-            "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?)", key.path, edition.revision,
-            edition.updatedAt.unixSeconds,
-            edition.digest?.description, edition.size)
+            "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?)", key.path, version.revision,
+            version.updatedAt.unixSeconds,
+            version.digest?.description, version.size)
         // Raised in large steps, since each step must reach the broker before the revision does.
         let ceiling = try number(.revisionCeiling) ?? 0
-        if edition.revision > ceiling {
-            try set(.revisionCeiling, to: edition.revision + 1000)
-        } else if edition.digest == nil {
+        if version.revision > ceiling {
+            try set(.revisionCeiling, to: version.revision + 1000)
+        } else if version.digest == nil {
             // No file is left to show that a backup is older than this, so the broker's ceiling must.
             try set(.revisionCeiling, to: ceiling + 1)
         }
@@ -60,11 +60,11 @@ extension Store {
             """, path, changes?.encoded)
     }
 
-    func postMissingFile(_ path: String) throws {
+    func enqueueFile(_ path: String) throws {
         try database.run("INSERT OR IGNORE INTO outbox VALUES (?, 0, 0, NULL)", path)
     }
 
-    func postEveryDocument() throws {
+    func enqueueEveryDocument() throws {
         try database.run(
             """
             INSERT INTO outbox SELECT path, 0, 1, NULL FROM documents WHERE digest IS NOT NULL
@@ -73,12 +73,12 @@ extension Store {
     }
 
     /// Every urgent posting, and a few of the others.
-    func postings(unhurried limit: Int) throws -> [Posting] {
+    func entries(deferred limit: Int) throws -> [OutboxEntry] {
         try [(true, -1), (false, limit)].flatMap { isUrgent, limit in
             try database.rows(
                 "SELECT path, publishes, changes FROM outbox WHERE is_urgent = ? LIMIT ?", isUrgent, limit
             ) { row in
-                Posting(
+                OutboxEntry(
                     path: row.text(0), publishes: row.bool(1),
                     changes: row.isNull(2) ? nil : try ChangeSet(decoding: row.bytes(2)))
             }
@@ -90,14 +90,14 @@ extension Store {
         try database.first("SELECT publishes FROM outbox WHERE path = ?", path) { $0.bool(0) } ?? false
     }
 
-    func hasPostings() throws -> Bool { try database.first("SELECT 1 FROM outbox LIMIT 1") { _ in true } ?? false }
+    func hasOutboxEntries() throws -> Bool { try database.first("SELECT 1 FROM outbox LIMIT 1") { _ in true } ?? false }
 
     /// Not synced: if a power cut undoes this, the postings are only delivered twice.
-    func clear(_ postings: [Posting]) throws {
+    func clear(_ entries: [OutboxEntry]) throws {
         try database.execute(script: "PRAGMA synchronous = NORMAL")
         defer { try? database.execute(script: "PRAGMA synchronous = FULL") }
         try transaction {
-            for posting in postings { try database.run("DELETE FROM outbox WHERE path = ?", posting.path) }
+            for entry in entries { try database.run("DELETE FROM outbox WHERE path = ?", entry.path) }
         }
     }
 

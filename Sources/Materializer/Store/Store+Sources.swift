@@ -10,7 +10,7 @@ extension Store {
     func comic(_ id: Int) throws -> (raw: RawComic, image: String?)? {
         try database.first("SELECT record, image FROM comics WHERE id = ?", id) { row in
             guard case .comic(let raw, _) = try Snapshot(decoding: row.bytes(0)).content
-            else { throw WireError.junk("it is not a comic") }
+            else { throw WireError.malformed("it is not a comic") }
             return (raw, row.optionalText(1))
         }
     }
@@ -70,19 +70,19 @@ extension Store {
     // MARK: Sources that are no longer configured
 
     /// Nil if the source is configured. `fields` is nil unless its document is frozen.
-    func retirement(of key: DocumentKey) throws -> (since: Moment, fields: [UInt8]?)? {
+    func retirement(of key: DocumentKey) throws -> (since: WallTime, fields: [UInt8]?)? {
         try database.first("SELECT since, fields FROM retired WHERE path = ?", key.path) {
-            (Moment(microseconds: $0.int(0)), $0.isNull(1) ? nil : $0.bytes(1))
+            (WallTime(microseconds: $0.int(0)), $0.isNull(1) ? nil : $0.bytes(1))
         }
     }
 
-    func retire(_ key: DocumentKey, at time: Moment, frozen fields: [UInt8]?) throws {
+    func retire(_ key: DocumentKey, at time: WallTime, frozen fields: [UInt8]?) throws {
         try database.run("INSERT INTO retired VALUES (?, ?, ?)", key.path, time.microseconds, fields)
     }
 
     func reinstate(_ key: DocumentKey) throws { try database.run("DELETE FROM retired WHERE path = ?", key.path) }
 
-    func sources(retiredBefore time: Moment) throws -> [DocumentKey] {
+    func sources(retiredBefore time: WallTime) throws -> [DocumentKey] {
         try database.rows("SELECT path FROM retired WHERE since <= ?", time.microseconds) {
             DocumentKey(path: $0.text(0))
         }.compactMap { $0 }

@@ -31,12 +31,12 @@ extension Store {
     }
 
     /// Keeps what the summary says of a thread whose document stays as it is.
-    func saveDoubts(of thread: StoredThread) throws {
+    func saveRereadState(of thread: StoredThread) throws {
         try save(thread)
         try database.run("UPDATE threads SET needs_reread = ? WHERE id = ?", thread.needsReread, thread.root.rawValue)
     }
 
-    func doubtedThreads() throws -> [ItemID] { try ids("SELECT id FROM threads WHERE needs_reread") }
+    func threadsToReread() throws -> [ItemID] { try ids("SELECT id FROM threads WHERE needs_reread") }
 
     /// Those that have neither been read nor failed.
     func pendingThreads(among roots: [ItemID]) throws -> [ItemID] {
@@ -75,7 +75,7 @@ extension Store {
     }
 
     /// Leaves out those whose events have yet to be delivered.
-    func threads(unfollowedBefore time: Moment, limit: Int) throws -> [ItemID] {
+    func threads(unfollowedBefore time: WallTime, limit: Int) throws -> [ItemID] {
         try ids(
             """
             SELECT id FROM threads WHERE unfollowed_at <= ?
@@ -84,7 +84,7 @@ extension Store {
     }
 
     /// Drops the last traces of threads that expired long ago. Their revisions live on as a floor under all new ones.
-    func forgetThreads(expiredBefore time: Moment) throws {
+    func forgetThreads(expiredBefore time: WallTime) throws {
         let sql = "SELECT path, revision FROM documents WHERE digest IS NULL AND updated_at < ?"
         for (path, revision) in try database.rows(sql, time.unixSeconds, read: { ($0.text(0), $0.int(1)) }) {
             guard case .thread(let id) = DocumentKey(path: path), let root = ItemID(id),

@@ -99,13 +99,13 @@ package final class Store {
         switch error {
         case let error as DatabaseError where error.kind == .unavailable:
             return Failure(
-                .passing, cause: "Cannot write the store \(path): \(error).",
+                .transient, cause: "Cannot write the store \(path): \(error).",
                 remedy: error.systemError?.remedy ?? "Check that the folder is writable and that its disk has room.")
         case let error as DatabaseError: return damaged(error)
         case Schema.Refusal.foreign: return damaged("it is some other program's database")
         case Schema.Refusal.newer(let version):
             return newer("its version is \(version), and this one reads \(schema.version)")
-        case WireError.junk(let reason): return damaged("of one of its values, \(reason)")
+        case WireError.malformed(let reason): return damaged("of one of its values, \(reason)")
         case let error as WireError: return newer(error.description)
         default: return error
         }
@@ -124,7 +124,7 @@ package final class Store {
     /// The single numbers that the store keeps.
     enum Number: String {
         case isDemo = "is_demo"
-        case mark
+        case pairingToken = "mark"
         /// Every new document starts above this.
         case revisionFloor = "revision_floor"
         /// No revision is above this.
@@ -154,8 +154,9 @@ package final class Store {
     }
 
     func save(offsets: [TopicPartition: Offset]) throws {
-        for (source, next) in offsets {
-            try database.run("INSERT OR REPLACE INTO offsets VALUES (?, ?, ?)", source.topic, source.partition, next)
+        for (topicPartition, next) in offsets {
+            try database.run(
+                "INSERT OR REPLACE INTO offsets VALUES (?, ?, ?)", topicPartition.topic, topicPartition.partition, next)
         }
     }
 

@@ -12,7 +12,7 @@ extension Router {
             let status =
                 statuses.first { $0["name"].string == (key == .comicIndex ? "xkcd" : key.description) } ?? .null
             let age = status["answered_at"].string.flatMap(Timestamp.init).map {
-                max(0, Moment.now.unixSeconds - $0.unixSeconds)
+                max(0, WallTime.now.unixSeconds - $0.unixSeconds)
             }
             let name = key == .comicIndex ? "xkcd" : key.description.split(separator: "/").last.map(String.init)
             return .fields([
@@ -38,7 +38,7 @@ extension Router {
             var entries = library.json(key)?[field].elements ?? (key == .comicIndex ? [] : nil)
         else { throw Refusal.absent(key.kind) }
         func name(_ entry: JSONValue) -> EntryKey { EntryKey(kind: kind, id: entry["id"].scalarText ?? "") }
-        let view = try MarkedView(marks, request)
+        let view = try BookmarkFilter(marks, request)
         if view.leavesAnyOut { entries = entries.filter { view.shows(name($0)) } }
         if request.isOn("reverse") { entries.reverse() }
         let items = window.of(entries).map { entry in
@@ -69,7 +69,7 @@ extension Router {
     }
 
     func search(_ request: Request) throws -> Response {
-        let (text, window, view) = (request.query["q"] ?? "", try Window(request), try MarkedView(marks, request))
+        let (text, window, view) = (request.query["q"] ?? "", try Window(request), try BookmarkFilter(marks, request))
         let (kind, scope) = (request.query["kind"] ?? "", request.query["in"] ?? "")
         guard text.utf8.count <= Query.maxBytes else { throw Refusal(400, "q is longer than \(Query.maxBytes) bytes.") }
         guard ["", "title", "all"].contains(scope) else { throw Refusal(400, "in must be title or all.") }
@@ -98,12 +98,12 @@ extension Router {
 }
 
 /// The user's marks, as they bear on one request.
-private struct MarkedView {
+private struct BookmarkFilter {
     private let favourites: Set<EntryKey>
     private let hidden: Set<EntryKey>
     private let isFavouritesOnly: Bool
 
-    init(_ marks: Marks, _ request: Request) throws {
+    init(_ marks: Bookmarks, _ request: Request) throws {
         (favourites, hidden, isFavouritesOnly) = (
             try marks.keys(.favourites), try marks.keys(.hidden), request.isOn("favourites")
         )

@@ -10,7 +10,7 @@ extension Router {
         return key
     }
 
-    func mark(_ sort: Marks.Sort, _ request: Request) throws -> Response {
+    func mark(_ sort: Bookmarks.Sort, _ request: Request) throws -> Response {
         let key = try key(in: request)
         try marks.checkStillThere()
         switch request.method {
@@ -35,7 +35,7 @@ extension Router {
         return .json(bytes)
     }
 
-    func page(of sort: Marks.Sort, _ request: Request) throws -> Response {
+    func page(of sort: Bookmarks.Sort, _ request: Request) throws -> Response {
         let favourites = try marks.keys(.favourites)
         let items = try marks.page(of: sort, window: Window(request), isBrief: request.isOn("brief")).map {
             key, title, entry in
@@ -48,10 +48,10 @@ extension Router {
         return .page(total: try marks.keys(sort).count, items: items)
     }
 
-    private func add(_ key: EntryKey, to sort: Marks.Sort) throws {
+    private func add(_ key: EntryKey, to sort: Bookmarks.Sort) throws {
         let (entry, marked) = (library.entry(key), try marks.keys(sort))
-        guard marked.contains(key) || marked.count < Marks.maxCount else {
-            throw Refusal(409, "There are \(Marks.maxCount) of these already. Remove some first.")
+        guard marked.contains(key) || marked.count < Bookmarks.maxCount else {
+            throw Refusal(409, "There are \(Bookmarks.maxCount) of these already. Remove some first.")
         }
         switch (sort, entry) {
         case (.hidden, _): try marks.hide(key, title: entry?["title"].string)

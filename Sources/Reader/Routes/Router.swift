@@ -7,8 +7,8 @@ import Support
 /// From a request to its response.
 struct Router: Sendable {
     let settings: ReaderSettings
-    let library: Library
-    let marks: Marks
+    let library: DocumentLibrary
+    let marks: Bookmarks
     let indexer: Indexer
     let events: EventHub
     let monitor: Monitor
@@ -34,13 +34,13 @@ struct Router: Sendable {
     }
 
     private func admit(_ request: Request) throws -> Response {
-        let gate = Gate(settings: settings)
+        let gate = AccessPolicy(settings: settings)
         try gate.checkPlace(of: request)
         // An orchestrator's probes have no token, and learn nothing but a yes or a no.
         if request.isWrite || (request.path != ["healthz"] && request.path != ["readyz"]) {
             try gate.checkRights(of: request)
         }
-        if request.path.count == 4, request.path[0] == "api", let sort = Marks.Sort(rawValue: request.path[1]),
+        if request.path.count == 4, request.path[0] == "api", let sort = Bookmarks.Sort(rawValue: request.path[1]),
             request.isWrite
         {
             return try mark(sort, request)
@@ -57,7 +57,7 @@ struct Router: Sendable {
         }
     }
 
-    private func read(_ path: [String], _ request: Request, gate: Gate) throws -> Response {
+    private func read(_ path: [String], _ request: Request, gate: AccessPolicy) throws -> Response {
         switch (path.first, path.count) {
         case ("sources", 1): return .json(sources())
         case ("lists", 2): return try page(of: .list(path[1]), request)

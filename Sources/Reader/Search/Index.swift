@@ -59,7 +59,7 @@ final class Index {
     func transaction(_ body: () throws -> Void) throws { try database.transaction(body) }
 
     /// Replaces all that came from this document. Nil takes it out.
-    func replace(_ key: DocumentKey, with document: Library.Loaded?) throws {
+    func replace(_ key: DocumentKey, with document: DocumentLibrary.Loaded?) throws {
         for slot in try database.rows(
             "DELETE FROM entries WHERE path = ? RETURNING slot", key.path, read: { $0.int(0) })
         {

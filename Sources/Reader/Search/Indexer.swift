@@ -10,7 +10,7 @@ final class Indexer: Sendable {
     /// A transaction ends after this long, so that a fresh change never waits behind a whole rebuild.
     private static let maxBatchTime = Duration.milliseconds(200)
 
-    private let library: Library
+    private let library: DocumentLibrary
     private let path: String
     private let events: EventHub
     private let reporter: Reporter
@@ -18,7 +18,7 @@ final class Indexer: Sendable {
     private let searcher = Mutex<Index?>(nil)
     private let isBehind = Atomic(true)
 
-    init(library: Library, folder: String, events: EventHub, reporter: Reporter) {
+    init(library: DocumentLibrary, folder: String, events: EventHub, reporter: Reporter) {
         (self.library, self.events, self.reporter) = (library, events, reporter)
         path = "\(folder)/\(Index.fileName)"
     }
@@ -40,7 +40,7 @@ final class Indexer: Sendable {
 
     /// Blocks until told to stop, or until `check` throws. That is called at least once a second.
     func run(until stop: StopSignal, checking check: () throws(Failure) -> Void) throws(Failure) {
-        let began = Moment.now
+        let began = WallTime.now
         while !stop.isRaised {
             try check()
             do { try follow(until: stop, announcingFrom: began, checking: check) } catch let failure as Failure {
@@ -62,7 +62,7 @@ final class Indexer: Sendable {
     }
 
     private func follow(
-        until stop: StopSignal, announcingFrom began: Moment, checking check: () throws(Failure) -> Void
+        until stop: StopSignal, announcingFrom began: WallTime, checking check: () throws(Failure) -> Void
     ) throws {
         let index = try Index(path: path, checkingEveryPage: true)
         try searcher.withLock { $0 = try Index(path: path, checkingEveryPage: false) }
@@ -83,7 +83,7 @@ final class Indexer: Sendable {
                     let document = load(key)
                     try index.replace(key, with: document)
                     // What was there before the reader started is no news.
-                    let modified = document.map { Moment(microseconds: $0.stamp.modifiedNanoseconds / 1000) }
+                    let modified = document.map { WallTime(microseconds: $0.stamp.modifiedNanoseconds / 1000) }
                     if !isIndexing || modified ?? began >= began { done.append((key, document?.json["revision"].int)) }
                 }
             }
@@ -96,7 +96,7 @@ final class Indexer: Sendable {
         }
     }
 
-    private func load(_ key: DocumentKey) -> Library.Loaded? {
+    private func load(_ key: DocumentKey) -> DocumentLibrary.Loaded? {
         do { return try library.load(key) } catch {
             reporter.log(.warning, error.description)
             return nil

@@ -1,0 +1,83 @@
+import JSON
+import OutputFolder
+import Service
+import Support
+import Synchronization
+
+/// The output folder, for reading. A document that is damaged counts as absent.
+final class DocumentLibrary: Sendable {
+    static let maxDocumentBytes = 256 << 20
+    static let maxPictureBytes = 8 << 20
+    /// Of the files whose parsed form is kept.
+    private static let maxCachedBytes = 8 << 20
+
+    struct Loaded: Sendable {
+        let bytes: [UInt8]
+        let json: JSONValue
+        let stamp: Files.Stamp
+    }
+
+    let root: String
+    private let cache = Mutex<[DocumentKey: Loaded]>([:])
+
+    init(root: String) { self.root = root }
+
+    /// Nil if there is no such file.
+    func load(_ key: DocumentKey) throws(Failure) -> Loaded? {
+        // A name from a URL might hold a slash.
+        let path = "\(root)/\(key.path)"
+        guard DocumentKey(path: key.path) == key, let stamp = Files.stamp(of: path) else { return nil }
+        if let cached = cache.withLock({ $0[key] }), cached.stamp == stamp { return cached }
+        let loaded: Loaded
+        do {
+            let bytes = try Files.read(path, maxBytes: Self.maxDocumentBytes)
+            loaded = Loaded(bytes: bytes, json: try JSONValue(parsing: bytes), stamp: stamp)
+        } catch let error as SystemError where error.isAbsent {
+            return nil
+        } catch {
+            throw Failure(.transient, cause: "Skipped \(path), which is damaged: \(error).", remedy: "")
+        }
+        guard loaded.json["kind"].string == key.kind, key.listing.map({ loaded.json[$0.field].elements != nil }) ?? true
+        else {
+            throw Failure(.transient, cause: "Skipped \(path), which is not a \(key.kind) document.", remedy: "")
+        }
+        // Lists are read a page at a time, again and again. Threads are read once.
+        guard key.listing != nil, loaded.bytes.count <= Self.maxCachedBytes else { return loaded }
+        cache.withLock { cache in
+            if cache.values.reduce(loaded.bytes.count, { $0 + $1.bytes.count }) > Self.maxCachedBytes { cache = [:] }
+            cache[key] = loaded
+        }
+        return loaded
+    }
+
+    func json(_ key: DocumentKey) -> JSONValue? { try? load(key)?.json }
+
+    func keys(in folder: String) -> [DocumentKey] { DocumentKey.all(in: folder, under: root).sorted() }
+
+    var status: JSONValue {
+        (try? JSONValue(parsing: Files.read("\(root)/\(OutputFolder.statusPath)", maxBytes: 8 << 20))) ?? .null
+    }
+
+    var isDemo: Bool { Files.exists("\(root)/\(OutputFolder.demoMarker)") }
+
+    func entry(_ key: EntryKey) -> JSONValue? {
+        let homes: [DocumentKey] =
+            switch key.kind {
+            case "thread": [.thread(Int(key.id) ?? 0)]
+            case "comic": [.comic(Int(key.id) ?? 0)]
+            case "hit": keys(in: "hn/searches")
+            default: [.feed(key.kind.removingPrefix("feed:") ?? "")]
+            }
+        return homes.lazy.compactMap { home in
+            self.json(home).flatMap { home.entries(in: $0).first { $0.key == key }?.entry }
+        }.first
+    }
+
+    /// Nil unless a document names this path as its picture.
+    func picture(at path: String) -> [UInt8]? {
+        guard let owner = PicturePath.owner(of: path), let document = json(owner),
+            owner.entries(in: document).contains(where: { $0.entry["image"].string == path })
+        else { return nil }
+        return try? Files.read("\(root)/\(path)", maxBytes: Self.maxPictureBytes)
+    }
+}
