@@ -2,11 +2,18 @@
 import PackageDescription
 
 func module(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
-    .target(name: name, dependencies: dependencies)
+    let layers = [
+        "Libraries": ["Support", "JSON", "Kafka", "HTTPClient", "HTTPServer", "SQLite"],
+        "Pipeline": ["Messages", "Producer", "Fetcher", "Materializer", "OutputFolder"],
+        "Runtime": ["Service", "BrokerLink", "Driver"],
+    ]
+    let folder = ["ThreadmillDocuments": "Documents", "DemoUpstream": "Demo"][name] ?? name
+    let layer = layers.first { $0.value.contains(name) }.map { $0.key + "/" } ?? ""
+    return .target(name: name, dependencies: dependencies, path: "Sources/" + layer + folder)
 }
 
 func library(_ name: String, debian package: String) -> Target {
-    .systemLibrary(name: name, providers: [.apt([package])])
+    .systemLibrary(name: name, path: "Sources/Libraries/C/" + name, providers: [.apt([package])])
 }
 
 let package = Package(
@@ -32,7 +39,7 @@ let package = Package(
         module("SQLite", ["CSQLite", "Support"]),
 
         module("JSON", ["Support"]),
-        .target(name: "Markup", dependencies: ["Support"], exclude: ["generate_entities.py"]),
+        .target(name: "Markup", dependencies: ["Support"], path: "Sources/Libraries/Markup", exclude: ["generate_entities.py"]),
         module("Service", ["HTTPServer", "JSON", "Messages", "Support", "ThreadmillDocuments"]),
         module("Messages", ["Kafka", "Support"]),
         module("OutputFolder", ["JSON", "Support", "ThreadmillDocuments"]),
@@ -79,7 +86,7 @@ let package = Package(
             name: "TestSupport",
             dependencies: ["DemoUpstream", "HTTPClient", "JSON", "Kafka", "Markup", "ThreadmillDocuments"],
             path: "Tests/TestSupport"),
-        .executableTarget(name: "threadmill-lab", dependencies: ["Simulation", "TestSupport"], path: "Tests/Lab"),
+        .executableTarget(name: "threadmill-lab", dependencies: ["Simulation", "TestSupport"], path: "Tools/Lab"),
         .testTarget(name: "UnitTests", dependencies: ["Commands", "Simulation", "TestSupport"], exclude: ["Fixtures"]),
         .testTarget(name: "EndToEndTests", dependencies: ["TestSupport", "threadmill"]),
     ]
