@@ -136,7 +136,7 @@ services:
   folder:
     <<: *built
     user: "0:0"
-    cap_add: [CHOWN, DAC_OVERRIDE]
+    cap_add: [CHOWN, DAC_OVERRIDE, FOWNER]
     network_mode: none
     environment:
       RUN_AS: ${RUN_AS:-1000:1000}

@@ -51,6 +51,7 @@ def test_kafkas_check_fails_while_it_is_frozen(stack):
         assert stack.run(*beside, kafka["Image"], *check[1:], check=False).returncode != 0
     finally:
         stack.compose("unpause kafka")
+    stack.await_health()
 
 
 def test_the_number_of_fetchers_in_env_outlasts_a_later_up(stack, audit):

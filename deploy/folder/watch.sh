@@ -14,8 +14,9 @@ hand_over() {
     done
 }
 
+# Not the lists, which are written before anything is fetched.
 has_documents() {
-    [ -n "$(find /out -mindepth 2 -name '*.json' ! -path '*/.*' -print -quit 2>/dev/null)" ]
+    [ -n "$(find /out/hn/threads /out/xkcd/comics /out/feeds -name '*.json' -print -quit 2>/dev/null)" ]
 }
 
 hand_over /out /store /reader
