@@ -47,6 +47,13 @@ x-feeds: &feeds
   # A mistyped path stops `up`, where Docker would otherwise make a folder of that name.
   bind: { create_host_path: false }
 
+# If ./out is deleted, a mount stays on the old folder. This then stops the worker, and its restart mounts the new one.
+x-remounting: &remounting
+  - sh
+  - -c
+  - (while links=$$(stat -c %h /out) && [ "$$links" -gt 0 ]; do sleep 2; done; kill $$$$) & exec threadmill "$$@"
+  - threadmill
+
 services:
   kafka:
     <<: *service
@@ -103,18 +110,14 @@ services:
 
   materializer:
     <<: *worker
+    entrypoint: *remounting
     command: [materialize]
     environment: *environment
     volumes: ["./out:/out:z", "store:/state"]
 
   reader:
     <<: *worker
-    # If ./out is deleted, the mount stays on the old folder. The reader then stops, and its restart mounts the new one.
-    entrypoint:
-      - sh
-      - -c
-      - (while links=$$(stat -c %h /out) && [ "$$links" -gt 0 ]; do sleep 2; done; kill $$$$) & exec threadmill "$$@"
-      - reader
+    entrypoint: *remounting
     command: [serve]
     environment:
       <<: *environment
@@ -131,8 +134,8 @@ services:
       timeout: 5s
       start_period: 30s
 
-  # Docker makes ./out for root. This hands it and the volumes to the workers' user, so that none of them has to be root,
-  # and says where things are. Backup and restore also run in it.
+  # Docker makes ./out for root. This hands it and the volumes to the workers' user, so that none of them has to be
+  # root, and says where things are. Backup and restore also run in it.
   folder:
     <<: *built
     user: "0:0"
