@@ -1,10 +1,11 @@
 PREFIX ?= /usr/local
 SWIFT_FLAGS ?=
-RELEASE = swift build -c release --static-swift-stdlib $(SWIFT_FLAGS)
+CHECK_IMPORTS = --explicit-target-dependency-import-check error
+RELEASE = swift build -c release --static-swift-stdlib $(CHECK_IMPORTS) $(SWIFT_FLAGS)
 BINARY = .build/release/threadmill
 LAB = .build/release/threadmill-lab
 VENV = .build/venv
-PYTHON_SOURCES = examples Sources/Markup/generate_entities.py
+PYTHON_SOURCES = examples Sources/Libraries/Markup/generate_entities.py Tools/check_modules.py
 SEEDS ?= 600
 
 .PHONY: demo run build test test-all test-compose lint format bench simulate fuzz soak install package libraries lab tools clean
@@ -22,7 +23,7 @@ build: libraries
 	$(RELEASE) --product threadmill
 
 test: libraries
-	swift test $(SWIFT_FLAGS)
+	swift test $(CHECK_IMPORTS) $(SWIFT_FLAGS)
 
 test-all: test simulate fuzz tools
 	PATH="$(CURDIR)/.build/compose/bin:$$PATH" $(VENV)/bin/pytest -q Tests/Integration
@@ -33,14 +34,15 @@ test-compose: $(VENV)/ready
 
 lint: $(VENV)/ready
 	@deploy/install-packages.sh shellcheck
-	swift format lint --strict --recursive Package.swift Sources Tests
+	swift format lint --strict --recursive Package.swift Sources Tests Tools
+	$(VENV)/bin/python Tools/check_modules.py
 	shellcheck .ci/run deploy/*.sh deploy/folder/*.sh
 	$(VENV)/bin/ruff check $(PYTHON_SOURCES) Tests/Integration Tests/Compose
 	$(VENV)/bin/ruff format --check $(PYTHON_SOURCES) Tests/Integration Tests/Compose
 	$(VENV)/bin/mypy --strict $(PYTHON_SOURCES)
 
 format: $(VENV)/ready
-	swift format --in-place --recursive Package.swift Sources Tests
+	swift format --in-place --recursive Package.swift Sources Tests Tools
 	$(VENV)/bin/ruff format $(PYTHON_SOURCES) Tests/Integration Tests/Compose
 
 bench: lab
@@ -65,7 +67,7 @@ package: build
 
 libraries:
 	@deploy/install-packages.sh librdkafka-dev libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libxxhash-dev \
-		binutils ca-certificates
+		libutf8proc-dev zlib1g-dev binutils ca-certificates
 
 lab: build
 	$(RELEASE) --product threadmill-lab

@@ -1,20 +1,165 @@
 // swift-tools-version: 6.2
 import PackageDescription
 
-func module(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
-    let layers = [
-        "Libraries": ["Support", "JSON", "Kafka", "HTTPClient", "HTTPServer", "SQLite"],
-        "Pipeline": ["Messages", "Producer", "Fetcher", "Materializer", "OutputFolder"],
-        "Runtime": ["Service", "BrokerLink", "Driver"],
-    ]
-    let folder = ["ThreadmillDocuments": "Documents", "DemoUpstream": "Demo"][name] ?? name
-    let layer = layers.first { $0.value.contains(name) }.map { $0.key + "/" } ?? ""
-    return .target(name: name, dependencies: dependencies, path: "Sources/" + layer + folder)
+// Each target lists exactly what it imports. `make build` refuses an import that is not listed. `make lint` refuses one
+// that is listed and not used, and any way by which the producer or the fetcher could reach I/O or a clock.
+
+func module(_ name: String, in layer: String, imports: [Target.Dependency], exclude: [String] = []) -> Target {
+    .target(name: name, dependencies: imports, path: "Sources/\(layer)/\(name)", exclude: exclude)
 }
 
-func library(_ name: String, debian package: String) -> Target {
-    .systemLibrary(name: name, path: "Sources/Libraries/C/" + name, providers: [.apt([package])])
+/// Each C library has one wrapper, which is its only importer in the product.
+func shim(_ name: String, debian package: String) -> Target {
+    .systemLibrary(name: name, path: "Sources/Libraries/C/\(name)", providers: [.apt([package])])
 }
+
+let libraries: [Target] = [
+    shim("CCurl", debian: "libcurl4-openssl-dev"),
+    shim("CKafka", debian: "librdkafka-dev"),
+    shim("CLinux", debian: "libc6-dev"),
+    shim("CMicroHTTPD", debian: "libmicrohttpd-dev"),
+    shim("CSQLite", debian: "libsqlite3-dev"),
+    shim("CUTF8Proc", debian: "libutf8proc-dev"),
+    shim("CXXHash", debian: "libxxhash-dev"),
+    shim("CZlib", debian: "zlib1g-dev"),
+
+    module("Basics", in: "Libraries", imports: ["CXXHash"]),
+    module("Deflate", in: "Libraries", imports: ["CZlib"]),
+    module("HTTPClient", in: "Libraries", imports: ["Basics", "CCurl", "HTTPTypes", "Platform"]),
+    module("HTTPServer", in: "Libraries", imports: ["Basics", "CMicroHTTPD", "Platform"]),
+    module("HTTPTypes", in: "Libraries", imports: []),
+    module("JSON", in: "Libraries", imports: ["Basics"]),
+    module("Kafka", in: "Libraries", imports: ["Basics", "CKafka", "KafkaTypes", "Platform"]),
+    module("KafkaTypes", in: "Libraries", imports: []),
+    module("Markup", in: "Libraries", imports: ["Basics"], exclude: ["generate_entities.py"]),
+    module("Platform", in: "Libraries", imports: ["Basics", "CLinux"]),
+    module("SQLite", in: "Libraries", imports: ["Basics", "CSQLite", "Platform"]),
+    module("UnicodeFolding", in: "Libraries", imports: ["CUTF8Proc"]),
+]
+
+/// No worker imports another.
+let pipeline: [Target] = [
+    module("Messages", in: "Pipeline", imports: ["Basics", "KafkaTypes", "ThreadmillDocuments"]),
+    module("DocumentFormat", in: "Pipeline", imports: ["Basics", "JSON", "Messages", "ThreadmillDocuments"]),
+    module("MachineCore", in: "Pipeline", imports: ["Basics", "HTTPTypes", "JSON", "KafkaTypes", "Messages"]),
+    module(
+        "Producer", in: "Pipeline", imports: ["Basics", "HackerNews", "KafkaTypes", "MachineCore", "Messages", "XKCD"]),
+    module("Fetcher", in: "Pipeline", imports: ["Basics", "HackerNews", "KafkaTypes", "MachineCore", "Messages"]),
+    module(
+        "Materializer", in: "Pipeline",
+        imports: [
+            "Basics", "Catalog", "DocumentFormat", "HackerNews", "JSON", "KafkaTypes", "Messages", "OutputFolder",
+            "Platform", "SQLite", "ThreadmillDocuments",
+        ]),
+    module("OutputFolder", in: "Pipeline", imports: ["Basics", "DocumentFormat", "Messages", "Platform"]),
+]
+
+let upstream: [Target] = [
+    module(
+        "HackerNews", in: "Upstream",
+        imports: [
+            "Basics", "DocumentFormat", "HTTPTypes", "JSON", "KafkaTypes", "MachineCore", "Markup", "Messages",
+            "ThreadmillDocuments",
+        ]),
+    module(
+        "XKCD", in: "Upstream",
+        imports: ["Basics", "HTTPTypes", "JSON", "MachineCore", "Markup", "Messages", "ThreadmillDocuments"]),
+    module(
+        "Algolia", in: "Upstream",
+        imports: [
+            "Basics", "DocumentFormat", "HTTPTypes", "JSON", "MachineCore", "Markup", "Messages", "ThreadmillDocuments",
+        ]),
+    module(
+        "Feeds", in: "Upstream",
+        imports: [
+            "Basics", "DocumentFormat", "HTTPClient", "HTTPTypes", "JSON", "MachineCore", "Markup", "Messages",
+            "ThreadmillDocuments",
+        ]),
+    module(
+        "Catalog", in: "Upstream",
+        imports: [
+            "Algolia", "DocumentFormat", "Feeds", "HTTPClient", "HTTPTypes", "HackerNews", "MachineCore", "Messages",
+            "XKCD",
+        ]),
+]
+
+let runtime: [Target] = [
+    module(
+        "Observability", in: "Runtime",
+        imports: ["Basics", "HTTPServer", "JSON", "Messages", "Platform", "ThreadmillDocuments"]),
+    module(
+        "MockBroker", in: "Runtime",
+        imports: ["Basics", "Kafka", "KafkaTypes", "Messages", "Observability", "Platform"]),
+    module(
+        "BrokerLink", in: "Runtime",
+        imports: ["Basics", "Kafka", "KafkaTypes", "Messages", "MockBroker", "Observability", "Platform"]),
+    module(
+        "Runners", in: "Runtime",
+        imports: [
+            "Basics", "BrokerLink", "Catalog", "HTTPClient", "HTTPTypes", "Kafka", "KafkaTypes", "MachineCore",
+            "Materializer", "Messages", "MockBroker", "Observability", "OutputFolder", "Platform",
+        ]),
+]
+
+let pageFiles = [
+    "index.html", "style.css", "dom.js", "api.js", "rows.js", "lists.js", "thread.js", "comics.js", "keys.js", "app.js",
+]
+
+let product: [Target] = [
+    .target(name: "ThreadmillDocuments", path: "Sources/Documents"),
+    .target(
+        name: "Reader",
+        dependencies: [
+            "Basics", "DocumentFormat", "HTTPServer", "JSON", "Messages", "Observability", "OutputFolder", "Platform",
+            "SQLite", "ThreadmillDocuments", "UnicodeFolding",
+        ], resources: pageFiles.map { .embedInCode("Page/\($0)") }),
+    .target(name: "Demo", dependencies: ["Basics", "Deflate", "HTTPServer", "JSON", "Platform"]),
+    .target(
+        name: "Commands",
+        dependencies: [
+            "Algolia", "Basics", "BrokerLink", "Catalog", "Demo", "DocumentFormat", "Feeds", "Fetcher", "HTTPClient",
+            "HTTPServer", "HTTPTypes", "HackerNews", "JSON", "Kafka", "KafkaTypes", "MachineCore", "Materializer",
+            "Messages", "MockBroker", "Observability", "OutputFolder", "Platform", "Producer", "Reader", "Runners",
+            "ThreadmillDocuments", "XKCD",
+        ]),
+    .executableTarget(name: "threadmill", dependencies: ["Commands", "Platform"]),
+]
+
+let testsAndTools: [Target] = [
+    .target(
+        name: "Simulation",
+        dependencies: [
+            "Algolia", "Basics", "Catalog", "Demo", "DocumentFormat", "Feeds", "Fetcher", "HTTPClient", "HTTPServer",
+            "HTTPTypes", "JSON", "KafkaTypes", "MachineCore", "Markup", "Materializer", "Messages", "OutputFolder",
+            "Producer", "SQLite", "ThreadmillDocuments",
+        ], path: "Tests/Simulation"),
+    .target(
+        name: "TestSupport",
+        dependencies: [
+            "Basics", "CKafka", "CMicroHTTPD", "Demo", "HTTPServer", "JSON", "Kafka", "KafkaTypes", "Markup",
+            "MockBroker", "Platform",
+        ], path: "Tests/TestSupport"),
+    .testTarget(
+        name: "UnitTests",
+        dependencies: [
+            "Algolia", "Basics", "BrokerLink", "Catalog", "Commands", "DocumentFormat", "Feeds", "Fetcher",
+            "HTTPClient", "HTTPServer", "HTTPTypes", "HackerNews", "JSON", "Kafka", "KafkaTypes", "MachineCore",
+            "Markup", "Materializer", "Messages", "MockBroker", "Observability", "OutputFolder", "Platform", "Producer",
+            "Reader", "SQLite", "Simulation", "TestSupport", "ThreadmillDocuments", "XKCD",
+        ], exclude: ["Fixtures"]),
+    .testTarget(
+        name: "EndToEndTests",
+        dependencies: [
+            "Basics", "Demo", "HTTPServer", "JSON", "Kafka", "KafkaTypes", "MockBroker", "Platform", "TestSupport",
+            "ThreadmillDocuments", "threadmill",
+        ]),
+    .executableTarget(
+        name: "threadmill-lab",
+        dependencies: [
+            "Basics", "Demo", "HTTPClient", "HTTPTypes", "JSON", "Markup", "Platform", "Reader", "Simulation",
+            "TestSupport",
+        ], path: "Tools/Lab"),
+]
 
 let package = Package(
     name: "Threadmill",
@@ -22,72 +167,5 @@ let package = Package(
         .executable(name: "threadmill", targets: ["threadmill"]),
         .library(name: "ThreadmillDocuments", targets: ["ThreadmillDocuments"]),
     ],
-    targets: [
-        module("ThreadmillDocuments"),
-
-        // Each C library has one wrapper, which is its only importer.
-        library("CLinux", debian: "libc6-dev"),
-        library("CXXHash", debian: "libxxhash-dev"),
-        library("CKafka", debian: "librdkafka-dev"),
-        library("CCurl", debian: "libcurl4-openssl-dev"),
-        library("CMicroHTTPD", debian: "libmicrohttpd-dev"),
-        library("CSQLite", debian: "libsqlite3-dev"),
-        module("Support", ["CLinux", "CXXHash"]),
-        module("Kafka", ["CKafka", "Support"]),
-        module("HTTPClient", ["CCurl", "Support"]),
-        module("HTTPServer", ["CMicroHTTPD", "Support"]),
-        module("SQLite", ["CSQLite", "Support"]),
-
-        module("JSON", ["Support"]),
-        .target(name: "Markup", dependencies: ["Support"], path: "Sources/Libraries/Markup", exclude: ["generate_entities.py"]),
-        module("Service", ["HTTPServer", "JSON", "Messages", "Support", "ThreadmillDocuments"]),
-        module("Messages", ["Kafka", "Support"]),
-        module("OutputFolder", ["JSON", "Support", "ThreadmillDocuments"]),
-        module("Upstream", ["HTTPClient", "JSON", "Messages", "Support"]),
-        module("BrokerLink", ["Kafka", "Messages", "Service", "Support"]),
-        module("Driver", ["BrokerLink", "HTTPClient", "Kafka", "Messages", "Service", "Support", "Upstream"]),
-
-        // No worker imports another.
-        module("Producer", ["Driver", "Kafka", "Messages", "Service", "Support", "Upstream"]),
-        module("Fetcher", ["Driver", "HTTPClient", "Kafka", "Messages", "Service", "Support", "Upstream"]),
-        module(
-            "Materializer",
-            [
-                "BrokerLink", "JSON", "Kafka", "Markup", "Messages", "OutputFolder", "SQLite", "Service", "Support",
-                "ThreadmillDocuments",
-            ]),
-
-        .target(
-            name: "Reader",
-            dependencies: [
-                "HTTPServer", "JSON", "OutputFolder", "SQLite", "Service", "Support", "ThreadmillDocuments",
-            ],
-            resources: [
-                "index.html", "style.css", "dom.js", "api.js", "rows.js", "lists.js", "thread.js", "comics.js",
-                "keys.js",
-                "app.js",
-            ].map { .embedInCode("Page/\($0)") }),
-
-        module("DemoUpstream", ["HTTPServer", "JSON", "Support"]),
-        module(
-            "Commands",
-            [
-                "BrokerLink", "DemoUpstream", "Driver", "Fetcher", "HTTPClient", "HTTPServer", "JSON", "Kafka",
-                "Materializer", "Messages", "OutputFolder", "Producer", "Reader", "Service", "Support",
-                "ThreadmillDocuments",
-                "Upstream",
-            ]),
-        .executableTarget(name: "threadmill", dependencies: ["Commands", "Support"]),
-
-        .target(
-            name: "Simulation",
-            dependencies: ["DemoUpstream", "Fetcher", "Markup", "Materializer", "Producer"], path: "Tests/Simulation"),
-        .target(
-            name: "TestSupport",
-            dependencies: ["DemoUpstream", "HTTPClient", "JSON", "Kafka", "Markup", "ThreadmillDocuments"],
-            path: "Tests/TestSupport"),
-        .executableTarget(name: "threadmill-lab", dependencies: ["Simulation", "TestSupport"], path: "Tools/Lab"),
-        .testTarget(name: "UnitTests", dependencies: ["Commands", "Simulation", "TestSupport"], exclude: ["Fixtures"]),
-        .testTarget(name: "EndToEndTests", dependencies: ["TestSupport", "threadmill"]),
-    ]
+    targets: libraries + pipeline + upstream + runtime + product + testsAndTools
 )

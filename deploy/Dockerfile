@@ -5,18 +5,21 @@ ARG RUNTIME_IMAGE=debian:trixie-slim
 FROM ${BUILD_IMAGE} AS build
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        librdkafka-dev libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libxxhash-dev binutils
+        librdkafka-dev libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libxxhash-dev libutf8proc-dev zlib1g-dev \
+        binutils
 WORKDIR /source
 COPY Package.swift ./
 COPY Sources Sources
 COPY Tests Tests
+COPY Tools Tools
 RUN swift build -c release --static-swift-stdlib --product threadmill \
     && install -s .build/release/threadmill /threadmill
 
 FROM ${RUNTIME_IMAGE}
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        librdkafka1 libcurl4t64 libmicrohttpd12t64 libsqlite3-0 libxxhash0 sqlite3 ca-certificates \
+        librdkafka1 libcurl4t64 libmicrohttpd12t64 libsqlite3-0 libxxhash0 libutf8proc3 zlib1g \
+        sqlite3 ca-certificates \
     && dpkg --compare-versions "$(dpkg-query -W -f '${Version}' librdkafka1)" ge 2.6.1 \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb \
     # A new volume takes these modes, so that whichever user is chosen can write it.

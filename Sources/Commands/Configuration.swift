@@ -1,16 +1,18 @@
+import Algolia
+import Basics
 import BrokerLink
-import DemoUpstream
+import Catalog
+import Demo
+import Feeds
 import Fetcher
 import HTTPClient
 import HTTPServer
 import Kafka
 import Materializer
 import Messages
+import Platform
 import Producer
 import Reader
-import Service
-import Support
-import Upstream
 
 /// Everything that a command was told, checked.
 struct Configuration: Sendable {
@@ -27,7 +29,7 @@ struct Configuration: Sendable {
     let sites: Sites
     var http: HTTPClient.Settings
     let concurrency: Int
-    var fetcher = FetcherSettings()
+    var fetcher = FetcherSettings(makeTask: Catalog.task)
     var producer = ProducerSettings()
     var materializer = MaterializerSettings()
     let listen: ListenAddress?
@@ -79,7 +81,7 @@ struct Configuration: Sendable {
         ).map {
             [isDemo] setting, path in (isDemo ? WebAddress("\(DemoWorld.origin)/\(path)") : nil) ?? arguments[setting]
         }
-        sites = Sites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
+        sites = Catalog.sites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
         http = HTTPClient.Settings(
             timeout: arguments[Settings.requestTimeout], userAgent: "Threadmill/\(version)",
             certificateFile: arguments.explicit(Settings.caFile), onlyPeer: demoSite)
@@ -117,12 +119,12 @@ struct Configuration: Sendable {
             arguments.explicit(Settings.retryFor) ?? (isDemo ? .seconds(1) : arguments[Settings.retryFor])
         fetcher.retryFor = producer.retryFor
         producer.isDemo = isDemo
-        producer.feeds = feeds.map { ($0.name, $0.interval, $0.digest) }
         producer.mode = mode
         producer.company = command == .run ? .withMaterializer : .alone
 
         let queries = arguments.all(Settings.search)
-        producer.searches = queries.isEmpty && isDemo ? [DemoFeeds.search] : queries
+        let searches = queries.isEmpty && isDemo ? [DemoFeeds.search] : queries
+        producer.polls = Algolia.polls(for: searches, pollInterval: producer.pollInterval) + feeds.map(\.poll)
         if queries.count > Algolia.maxQueries {
             arguments.add("--search is given more than \(Algolia.maxQueries) times.")
         }

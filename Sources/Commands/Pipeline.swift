@@ -1,15 +1,15 @@
+import Basics
 import BrokerLink
-import DemoUpstream
-import Driver
+import Demo
 import Fetcher
 import HTTPServer
-import Kafka
-import Materializer
 import Messages
+import MockBroker
+import Observability
+import Platform
 import Producer
 import Reader
-import Service
-import Support
+import Runners
 
 /// Starts the parts that a command calls for, and stops them in order.
 struct Pipeline {
@@ -30,7 +30,7 @@ struct Pipeline {
             pipeline.configuration.broker.isEmbedded = true
             if command == .broker { show(broker.address) }
         }
-        let demo = configuration.hostsDemo ? DemoServer(world: .demo(at: .now)) : nil
+        let demo = configuration.hostsDemo ? DemoServer() : nil
         defer { demo?.stop() }
         if let demo { pipeline.configuration.http.onlyPeer = try demo.start().description }
         if configuration.isDemo {
@@ -129,8 +129,13 @@ struct Pipeline {
             output.append { [driver] in try await driver.run(until: stopOutput) }
         }
         if command == .broker {
-            let watch = RetentionWatch(broker: broker, reporter: monitor.reporter(for: "broker"))
-            output.append { try await onOwnThread(named: "broker") { try watch.run(until: stopIntake) } }
+            let reporter = monitor.reporter(for: "broker")
+            output.append {
+                try await onOwnThread(named: "broker") {
+                    RetentionWatch(topics: broker.topics, reporter: reporter).run(
+                        asking: try broker.connect(as: reporter).producer, until: stopIntake)
+                }
+            }
         }
         if let address = configuration.readerAddress {
             var settings = configuration.reader

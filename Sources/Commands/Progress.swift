@@ -1,5 +1,7 @@
-import Service
-import Support
+import Basics
+import MachineCore
+import Observability
+import Platform
 
 /// Shows the first pass: a bar on a terminal, a line now and then elsewhere, and a summary at the end.
 struct Progress: Sendable {

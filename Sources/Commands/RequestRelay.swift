@@ -1,8 +1,10 @@
+import Basics
 import BrokerLink
 import Kafka
+import KafkaTypes
 import Messages
+import Platform
 import Reader
-import Support
 import Synchronization
 
 /// Carries the reader's requests to the `requests` topic.

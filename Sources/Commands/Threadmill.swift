@@ -1,7 +1,8 @@
+import Basics
 import Glibc
 import Kafka
-import Service
-import Support
+import Observability
+import Platform
 
 let version = "0.1.0"
 

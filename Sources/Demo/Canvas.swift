@@ -1,5 +1,6 @@
+import Basics
+import Deflate
 import Glibc
-import Support
 
 /// A picture in two colours, drawn with lines and block capitals.
 struct Canvas {
@@ -21,7 +22,7 @@ struct Canvas {
     /// As PNG wants them: each row is a zero, then one bit a dot.
     private var rows: [UInt8]
 
-    /// - Precondition: `width` is a multiple of 8, and the picture has fewer than half a million dots.
+    /// - Precondition: `width` is a multiple of 8.
     init(width: Int, height: Int, paper: Colour, ink: Colour) {
         (self.width, self.height) = (width, height)
         palette = [paper.red, paper.green, paper.blue, ink.red, ink.green, ink.blue]
@@ -54,22 +55,12 @@ struct Canvas {
         }
     }
 
-    /// The rows go in one stored block, so no compressor is needed.
     var png: [UInt8] {
-        func word(_ value: Int) -> [UInt8] { [24, 16, 8, 0].map { UInt8(truncatingIfNeeded: value >> $0) } }
+        func word(_ value: Int) -> [UInt8] { withUnsafeBytes(of: UInt32(value).bigEndian, Array.init) }
         func chunk(_ type: String, _ data: [UInt8]) -> [UInt8] {
-            let crc = (type.bytes + data).reduce(0xFFFF_FFFF) { crc, byte in
-                (0..<8).reduce(crc ^ Int(byte)) { crc, _ in crc >> 1 ^ (crc & 1) * 0xEDB8_8320 }
-            }
-            return word(data.count) + type.bytes + data + word(~crc)
+            word(data.count) + type.bytes + data + word(Zlib.checksum(of: type.bytes + data))
         }
-        let adler = rows.reduce((sum: 1, total: 0)) {
-            (($0.sum + Int($1)) % 65521, ($0.total + $0.sum + Int($1)) % 65521)
-        }
-        let length = Array(word(rows.count).suffix(2).reversed())
-        let stream = [[0x78, 0x01, 0x01], length, length.map(~), rows, word(adler.total << 16 | adler.sum)].flatMap {
-            $0
-        }
+        let stream = Zlib.compress(rows)
         let header = word(width) + word(height) + [1, 3, 0, 0, 0]
         let signature: [UInt8] = [0x89, 0x50, 0x4E, 0x47, 0x0D, 0x0A, 0x1A, 0x0A]
         return [signature, chunk("IHDR", header), chunk("PLTE", palette), chunk("IDAT", stream), chunk("IEND", [])]

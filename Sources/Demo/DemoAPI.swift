@@ -1,6 +1,6 @@
+import Basics
 import HTTPServer
 import JSON
-import Support
 
 extension DemoWorld {
     /// The address that the demo's documents show. No such host can exist.

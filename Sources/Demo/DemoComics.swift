@@ -1,5 +1,4 @@
 import JSON
-import Support
 
 /// Made-up comics: two stick figures, one line each.
 enum DemoComics {

@@ -1,5 +1,4 @@
 import JSON
-import Support
 
 /// Two made-up feeds, and the search, that `--demo` follows.
 package enum DemoFeeds {

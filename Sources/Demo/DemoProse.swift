@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// The words of the made-up stories and comments, in the markup that Hacker News sends.
 enum DemoProse {

@@ -1,5 +1,4 @@
-import JSON
-import Support
+import Basics
 
 /// A made-up Hacker News. The demo, the tests, the simulation and the benchmark all read one of these.
 package struct DemoWorld: Sendable {
@@ -47,17 +46,6 @@ package struct DemoWorld: Sendable {
         for rank in 0..<60 { world.addStory(comments: 150 / (2 + rank) + world.random.number(in: 0...12)) }
         world.addPoll()
         world.comics = DemoComics.count
-        return world
-    }
-
-    /// A front page with the long tail of a real one: 500 stories make 33,400 items.
-    package static func frontPage(stories: Int, seed: UInt64, time: Int) -> DemoWorld {
-        var world = DemoWorld(seed: seed, time: time)
-        let weights = (0..<stories).map { 1 / (0.02 + Double($0) / Double(stories)) - 0.9 }
-        let (comments, total) = (stories * 658 / 10, weights.reduce(0, +))
-        var sizes = weights.map { Int($0 / total * Double(comments)) }
-        for index in 0..<comments - sizes.reduce(0, +) { sizes[index % stories] += 1 }
-        for size in sizes.shuffled(using: &world.random) { world.addStory(comments: size) }
         return world
     }
 

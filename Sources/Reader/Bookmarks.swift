@@ -1,6 +1,7 @@
+import Basics
 import JSON
+import Platform
 import SQLite
-import Support
 import Synchronization
 
 /// What the user has kept and hidden. Unlike the index it cannot be made again, so it is a database of its own.

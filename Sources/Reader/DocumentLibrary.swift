@@ -1,7 +1,9 @@
+import Basics
+import DocumentFormat
 import JSON
+import Messages
 import OutputFolder
-import Service
-import Support
+import Platform
 import Synchronization
 
 /// The output folder, for reading. A document that is damaged counts as absent.
@@ -37,9 +39,10 @@ final class DocumentLibrary: Sendable {
         } catch {
             throw Failure(.transient, cause: "Skipped \(path), which is damaged: \(error).", remedy: "")
         }
-        guard loaded.json["kind"].string == key.kind, key.listing.map({ loaded.json[$0.field].elements != nil }) ?? true
+        guard loaded.json["kind"].string == key.kind.name,
+            key.listing.map({ loaded.json[$0.field].elements != nil }) ?? true
         else {
-            throw Failure(.transient, cause: "Skipped \(path), which is not a \(key.kind) document.", remedy: "")
+            throw Failure(.transient, cause: "Skipped \(path), which is not a \(key.kind.name) document.", remedy: "")
         }
         // Lists are read a page at a time, again and again. Threads are read once.
         guard key.listing != nil, loaded.bytes.count <= Self.maxCachedBytes else { return loaded }
@@ -52,7 +55,7 @@ final class DocumentLibrary: Sendable {
 
     func json(_ key: DocumentKey) -> JSONValue? { try? load(key)?.json }
 
-    func keys(in folder: String) -> [DocumentKey] { DocumentKey.all(in: folder, under: root).sorted() }
+    func keys(of kind: DocumentKind) -> [DocumentKey] { kind.documents(under: root).sorted() }
 
     var status: JSONValue {
         (try? JSONValue(parsing: Files.read("\(root)/\(OutputFolder.statusPath)", maxBytes: 8 << 20))) ?? .null
@@ -61,13 +64,11 @@ final class DocumentLibrary: Sendable {
     var isDemo: Bool { Files.exists("\(root)/\(OutputFolder.demoMarker)") }
 
     func entry(_ key: EntryKey) -> JSONValue? {
-        let homes: [DocumentKey] =
-            switch key.kind {
-            case "thread": [.thread(Int(key.id) ?? 0)]
-            case "comic": [.comic(Int(key.id) ?? 0)]
-            case "hit": keys(in: "hn/searches")
-            default: [.feed(key.kind.removingPrefix("feed:") ?? "")]
-            }
+        let homes = DocumentKind.all.flatMap { kind -> [DocumentKey] in
+            guard let entries = kind.entries else { return kind.name == key.kind ? [DocumentKey(kind, key.id)] : [] }
+            guard kind.subjectTag != nil, let name = key.kind.removingPrefix(entries.kind) else { return [] }
+            return name.isEmpty ? keys(of: kind) : [DocumentKey(kind, name)]
+        }
         return homes.lazy.compactMap { home in
             self.json(home).flatMap { home.entries(in: $0).first { $0.key == key }?.entry }
         }.first

@@ -1,6 +1,7 @@
+import Basics
+import DocumentFormat
 import JSON
-import OutputFolder
-import Support
+import Messages
 
 /// Names anything that can be found, kept or hidden: the `KIND/ID` of the routes.
 struct EntryKey: Hashable, Sendable {
@@ -15,10 +16,12 @@ struct EntryKey: Hashable, Sendable {
     /// Nil unless the kind is known and the ID is of its form.
     init?(checking kind: String, id: String) {
         if let feed = kind.removingPrefix("feed:") {
-            guard DocumentKey(path: DocumentKey.feed(feed).path) != nil, (1...Self.maxIDBytes).contains(id.utf8.count)
+            guard DocumentKey(path: DocumentKey(.feed, feed).path) != nil, (1...Self.maxIDBytes).contains(id.utf8.count)
             else { return nil }
         } else {
-            guard ["thread", "comic", "hit"].contains(kind), Int(id).map({ $0 > 0 && String($0) == id }) == true else {
+            guard DocumentKind.all.contains(where: { $0.entries?.kind == kind }),
+                Int(id).map({ $0 > 0 && String($0) == id }) == true
+            else {
                 return nil
             }
         }
@@ -32,25 +35,15 @@ struct EntryKey: Hashable, Sendable {
 extension DocumentKey {
     /// For a document that is a list of entries: the field that holds them, and their kind.
     var listing: (field: String, kind: String)? {
-        switch self {
-        case .thread, .comic: nil
-        case .list: ("stories", "thread")
-        case .search: ("hits", "hit")
-        case .feed(let name): ("entries", "feed:\(name)")
-        case .comicIndex: ("comics", "comic")
-        }
+        kind.entries.map { ($0.field, $0.kind.hasSuffix(":") ? $0.kind + name : $0.kind) }
     }
 
     /// The entries whose full text is in this document, rather than only a mention of them.
     func entries(in document: JSONValue) -> [(key: EntryKey, entry: JSONValue)] {
-        switch self {
-        case .thread(let id), .comic(let id): return [(EntryKey(kind: kind, id: String(id)), document)]
-        case .list, .comicIndex: return []
-        case .search, .feed:
-            guard let (field, kind) = listing else { return [] }
-            return (document[field].elements ?? []).compactMap { entry in
-                entry["id"].scalarText.flatMap { EntryKey(checking: kind, id: $0) }.map { ($0, entry) }
-            }
+        guard let (field, entryKind) = listing else { return [(EntryKey(kind: kind.name, id: name), document)] }
+        guard polledSubject != nil else { return [] }
+        return (document[field].elements ?? []).compactMap { entry in
+            entry["id"].scalarText.flatMap { EntryKey(checking: entryKind, id: $0) }.map { ($0, entry) }
         }
     }
 }

@@ -1,7 +1,8 @@
+import Basics
+import DocumentFormat
 import HTTPServer
 import JSON
-import OutputFolder
-import Support
+import Platform
 import Synchronization
 
 /// The open Server-Sent Event streams.
@@ -28,13 +29,9 @@ final class EventHub: Sendable {
     ///   - key: The document that has changed.
     ///   - revision: Nil if it has gone.
     func announce(_ key: DocumentKey, revision: Int?) {
-        let name = key.description.split(separator: "/").last.map(String.init)
-        let id: JSONValue =
-            if case .thread(let id) = key { JSONValue(id) } else if case .comic(let id) = key { JSONValue(id) } else {
-                JSONValue(name)
-            }
+        let id = key.number.map { JSONValue($0) } ?? .string(key.name)
         let event = JSONValue.fields([
-            "kind": .string(key.kind), "id": id, "path": .string(key.path), "revision": JSONValue(revision),
+            "kind": .string(key.kind.name), "id": id, "path": .string(key.path), "revision": JSONValue(revision),
         ])
         send("data: \(event.jsonText)\n\n")
     }

@@ -1,6 +1,6 @@
 import HTTPServer
-import Service
-import Support
+import Observability
+import Platform
 
 package struct ReaderSettings: Sendable {
     /// What became of a request for something that is not held.

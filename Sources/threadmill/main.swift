@@ -1,6 +1,6 @@
 import Commands
 import Glibc
-import Support
+import Platform
 
 Process.prepareForWork()
 exit(await runThreadmill(arguments: Array(CommandLine.arguments.dropFirst())).rawValue)

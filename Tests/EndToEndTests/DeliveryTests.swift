@@ -1,5 +1,6 @@
 import Kafka
-import Support
+import KafkaTypes
+import MockBroker
 import TestSupport
 import Testing
 

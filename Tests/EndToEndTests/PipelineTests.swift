@@ -1,10 +1,10 @@
-import DemoUpstream
+import Basics
+import Demo
 import Foundation
-import HTTPClient
 import HTTPServer
 import JSON
-import Kafka
-import Support
+import MockBroker
+import Platform
 import TestSupport
 import Testing
 import ThreadmillDocuments

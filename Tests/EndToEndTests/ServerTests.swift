@@ -1,6 +1,7 @@
+import Basics
 import Glibc
 import HTTPServer
-import Support
+import Platform
 import Testing
 
 struct ServerTests {

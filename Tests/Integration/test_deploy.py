@@ -190,7 +190,7 @@ def test_the_package_runs_the_demo_with_no_checkout_and_no_toolchain(tmp_path):
 
 def test_another_package_can_depend_on_the_documents_by_git_url(tmp_path):
     library, consumer = tmp_path / "Threadmill", tmp_path / "consumer"
-    for part in ("Sources", "Tests"):
+    for part in ("Sources", "Tests", "Tools"):
         shutil.copytree(ROOT / part, library / part)
     shutil.copy(ROOT / "Package.swift", library)
     commit = "git init -qb main && git add -A && git -c user.name=test -c user.email=test@example.org commit -qm all"

@@ -1,10 +1,10 @@
-import DemoUpstream
+import Basics
+import Demo
+import DocumentFormat
 import JSON
-import Kafka
 import Markup
 import Messages
 import OutputFolder
-import Support
 import ThreadmillDocuments
 
 /// Holds what the pipeline left to what the site has. It works the answer out by itself, with plain recursion.
@@ -52,8 +52,7 @@ struct Audit {
     }
 
     private func flawInDepartedThreads(besides followed: [Int]) -> String? {
-        for case .thread(let story) in materializer.documents(in: "hn/threads").sorted() where !followed.contains(story)
-        {
+        for story in materializer.documents(of: .thread).compactMap(\.number).sorted() where !followed.contains(story) {
             let file = document(.thread(story))
             guard !plan.uses(.retention), file["followed"] == .bool(false) else {
                 return "thread \(story) should have been let go"
@@ -68,13 +67,15 @@ struct Audit {
     }
 
     private func flawInOtherSources() -> String? {
-        let listed = document(.list("top"))["stories"].elements?.map { [$0["id"].int, $0["score"].int] }
+        let listed = document(DocumentKey(.list, "top"))["stories"].elements?.map { [$0["id"].int, $0["score"].int] }
         guard listed == world.top.map({ [$0, world.items[$0]?.score] }) else { return "the list is wrong" }
         guard document(.comicIndex)["comics"].elements?.count == world.comics, isPicture("xkcd/images/1.png") else {
             return "a comic or its picture is absent"
         }
-        if plan.uses(.searches), document(.search(DemoFeeds.search))["hits"].elements == nil { return "no search" }
-        let entries = document(.feed("ads"))["entries"].elements ?? []
+        if plan.uses(.searches), document(DocumentKey(.search, DemoFeeds.search))["hits"].elements == nil {
+            return "no search"
+        }
+        let entries = document(DocumentKey(.feed, "ads"))["entries"].elements ?? []
         let hasFeed = !entries.isEmpty && entries.allSatisfy { isPicture($0["image"].string) }
         return hasFeed == plan.uses(.feeds) ? nil : "the feed or one of its pictures is absent"
     }

@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// Thrown by a simulated port to end its worker then and there.
 struct Crash: Error {}

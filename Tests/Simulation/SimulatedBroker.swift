@@ -1,6 +1,6 @@
-import Kafka
+import Basics
+import KafkaTypes
 import Messages
-import Support
 
 /// Kafka's logs and committed offsets.
 final class SimulatedBroker {

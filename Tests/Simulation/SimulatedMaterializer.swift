@@ -1,9 +1,10 @@
-import Kafka
+import Basics
+import DocumentFormat
+import KafkaTypes
 import Materializer
 import Messages
 import OutputFolder
 import SQLite
-import Support
 
 /// Drives a real materializer over a real store. Any call to the disk or the broker may be its last.
 final class SimulatedMaterializer: Disk, Publisher {
@@ -137,8 +138,8 @@ final class SimulatedMaterializer: Disk, Publisher {
     func size(of path: String) -> Int? { files[path]?.count }
     func head(of path: String, maxBytes: Int) -> [UInt8]? { files[path].map { Array($0.prefix(maxBytes)) } }
 
-    func documents(in folder: String) -> [DocumentKey] {
-        files.keys.filter { Files.parent(of: $0) == folder }.compactMap(DocumentKey.init(path:))
+    func documents(of kind: DocumentKind) -> [DocumentKey] {
+        files.keys.compactMap(DocumentKey.init(path:)).filter { $0.kind == kind }
     }
 
     // MARK: Publisher

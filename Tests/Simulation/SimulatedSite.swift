@@ -1,7 +1,7 @@
-import DemoUpstream
-import HTTPClient
+import Basics
+import Demo
 import HTTPServer
-import Support
+import HTTPTypes
 
 /// The made-up site. It changes in each of the ways that the real one is known to, and answers as badly.
 final class SimulatedSite {

@@ -1,13 +1,15 @@
-import DemoUpstream
-import Driver
+import Algolia
+import Basics
+import Catalog
+import Demo
+import Feeds
 import Fetcher
 import HTTPClient
-import Kafka
+import KafkaTypes
+import MachineCore
 import Materializer
 import Messages
 import Producer
-import Support
-import Upstream
 
 /// A producer, a group of fetchers and a materializer, each restarted when it dies.
 final class SimulatedStack {
@@ -38,7 +40,7 @@ final class SimulatedStack {
         let plan = environment.plan
         feeds = plan.uses(.feeds) ? try FeedsFile.parse(Self.feedsFile.bytes, path: "feeds", environment: [:]) : []
         let addresses = ["v0", "xkcd", "algolia"].compactMap { WebAddress("\(DemoWorld.origin)/\($0)") }
-        sites = Sites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
+        sites = Catalog.sites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
         var settings = MaterializerSettings()
         settings.retain = plan.uses(.retention) ? .seconds(4) : nil
         settings.broker = plan.has(.droppedRecords) ? .mock : .durable
@@ -66,7 +68,7 @@ final class SimulatedStack {
     }
 
     func addFetcher() {
-        var settings = FetcherSettings()
+        var settings = FetcherSettings(makeTask: Catalog.task)
         // A single pass has nothing to fall back on, so its reads are patient enough to outlast the storm.
         settings.retryFor = plan.isSinglePass ? .seconds(60) : .seconds(3)
         settings.maxCachedItems = plan.has(.tinyCache) ? 12 : 10_000
@@ -114,9 +116,9 @@ final class SimulatedStack {
         var settings = ProducerSettings()
         settings.lists = Slug("top").map { [$0] } ?? []
         settings.comics = .all
-        settings.searches = plan.uses(.searches) ? [DemoFeeds.search] : []
-        settings.feeds = feeds.map { ($0.name, $0.interval, $0.digest) }
         settings.pollInterval = .seconds(2)
+        let searches = plan.uses(.searches) ? [DemoFeeds.search] : []
+        settings.polls = Algolia.polls(for: searches, pollInterval: settings.pollInterval) + feeds.map(\.poll)
         settings.sweepInterval = plan.needsSweep ? .seconds(60) : .days(100)
         settings.retryFor = plan.isSinglePass ? .seconds(60) : .seconds(3)
         settings.mode = plan.isSinglePass ? .singlePass : .continuous

@@ -1,10 +1,9 @@
-import DemoUpstream
-import Driver
-import HTTPClient
-import Kafka
+import Basics
+import Catalog
+import HTTPTypes
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
-import Upstream
 
 /// Runs a real producer or fetcher through the real interpreter. It takes a turn only when something has come for it,
 /// or at the time that it asked to be woken.

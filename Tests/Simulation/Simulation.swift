@@ -1,7 +1,6 @@
-import DemoUpstream
-import Kafka
+import Basics
+import KafkaTypes
 import Messages
-import Support
 
 /// The real workers over a simulated broker, clocks, disk and site: a storm of faults, then calm, then an audit.
 ///

@@ -1,5 +1,6 @@
+import Basics
 import Foundation
-import Support
+import Platform
 
 /// A child process whose output goes to files. It is killed when this is released.
 package final class ChildProcess {

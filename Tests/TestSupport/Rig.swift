@@ -1,9 +1,10 @@
-import DemoUpstream
+import Basics
+import Demo
 import Foundation
-import HTTPServer
 import JSON
 import Kafka
-import Support
+import KafkaTypes
+import Platform
 
 /// The real binary, aimed at a made-up upstream on loopback.
 package final class Rig {
@@ -12,7 +13,7 @@ package final class Rig {
         Files.parent(of: (try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")) ?? "")
         + "/threadmill"
 
-    package let upstream: DemoServer
+    package let upstream: StandInSite
     package let folder: ScratchFolder
     package let url: String
     package var environment: [String: String]
@@ -21,9 +22,9 @@ package final class Rig {
     package init(world: DemoWorld, latency: Duration = .zero, identity: (certificate: String, key: String)? = nil)
         throws
     {
-        Support.Process.prepareForWork()
+        Platform.Process.prepareForWork()
         folder = try ScratchFolder()
-        upstream = DemoServer(world: world)
+        upstream = StandInSite(world: world)
         upstream.update { $0.latency = latency }
         url = "\(identity == nil ? "http" : "https")://\(try upstream.start(identity: identity))"
         environment = [

@@ -1,11 +1,28 @@
+import Basics
 import HTTPServer
 import JSON
-import Service
-import Support
+import Observability
+import Platform
 import Synchronization
 import Testing
 
 @testable import Commands
+
+extension Help {
+    /// The table that `docs/settings.md` must hold.
+    static var markdown: String {
+        let rows = Settings.flags.map { flag in
+            let isForAll = flag.commands.count == Command.allCases.count
+            let commands = isForAll ? "all" : flag.commands.map(\.rawValue).joined(separator: ", ")
+            let shown =
+                flag.defaultText.map { "`\($0)`" }
+                ?? flag.shownDefault.replacing("<out>/.state", with: "`<out>/.state`")
+            return
+                "| `\(flag.usage)` | \(shown) | \(commands) | \(flag.help)\(flag.isRepeatable ? " Repeatable." : "") |"
+        }
+        return (["| Flag | Default | Commands | Meaning |", "|---|---|---|---|"] + rows).joined(separator: "\n")
+    }
+}
 
 struct CommandTests {
     private func configuration(_ line: String, _ environment: [String: String] = [:]) throws(Failure) -> Configuration {

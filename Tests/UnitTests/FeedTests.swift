@@ -1,11 +1,11 @@
-import HTTPClient
-import JSON
+import Basics
+import HTTPTypes
+import MachineCore
 import Messages
-import Support
 import TestSupport
 import Testing
 
-@testable import Upstream
+@testable import Feeds
 
 struct FeedTests {
     private func feed(_ more: String = "", environment: [String: String] = [:]) throws -> FeedDefinition {
@@ -15,9 +15,7 @@ struct FeedTests {
     }
 
     private func entries(_ body: String, _ more: String = "") throws -> (entries: [RawEntry], skipped: Int) {
-        guard case .feed(let page, let skipped, _) = try feed(more).read(HTTPResponse(body: body.bytes)) else {
-            return ([], 0)
-        }
+        let (page, skipped, _) = try feed(more).read(HTTPResponse(body: body.bytes))
         return (page.entries, skipped)
     }
 
@@ -78,25 +76,24 @@ struct FeedTests {
     }
 
     @Test func `headers go only to the feed's own origin, and pictures come only from named ones`() throws {
-        let sites = sites(feeds: [
-            try feed(
-                #", "headers": {"Key": "Bearer ${K}"}, "image_origins": ["https://cdn.test"]"#,
-                environment: ["K": "secret"])
-        ])
-        #expect(try sites.request(for: .feed(slug("f"), nil)).headers == ["Key: Bearer secret"])
-        #expect(
-            try sites.request(for: .feed(slug("f"), nil), redirectedTo: address("https://cdn.test/")).headers.isEmpty)
-        #expect(try sites.request(for: .feedPicture(slug("f"), address("https://cdn.test/a"))).headers.isEmpty)
-        #expect(throws: ReadFailure.self) {
-            try sites.request(for: .feedPicture(slug("f"), address("http://cdn.test/a")))
+        let feed = try feed(
+            #", "headers": {"Key": "Bearer ${K}"}, "image_origins": ["https://cdn.test"]"#, environment: ["K": "secret"]
+        )
+        func headers(_ resource: Resource, redirectedTo target: String? = nil) throws -> [String] {
+            try sites(feeds: [feed]).request(for: resource, from: feed, redirectedTo: target).headers
         }
+        let page = Resource.document(.feed(FeedJob(slug("f"))))
+        #expect(try headers(page) == ["Key: Bearer secret"])
+        #expect(try headers(page, redirectedTo: "https://cdn.test/").isEmpty)
+        #expect(try headers(.picture(url: "https://cdn.test/a")).isEmpty)
+        #expect(throws: ReadFailure.self) { try headers(.picture(url: "http://cdn.test/a")) }
     }
 
     @Test func `a secret is escaped in the URL and hidden in entries, and a plain query is no secret`() throws {
         let file = #"{"name": "f", "url": "https://e.test/f?kind=bicycles&key=${K}", "title": "t", "image": "i"}"#
         let feed = try FeedsFile.parse(file.bytes, path: "f.json", environment: ["K": "abc/def+ghi"])[0]
         let body = #"[{"id": 1, "t": "kind=bicycles abc/def+ghi abc%2Fdef%2Bghi", "i": "a.png"}]"#
-        guard case .feed(let page, _, _) = try feed.read(HTTPResponse(body: body.bytes)) else { throw Sites.noPicture }
+        let page = try feed.read(HTTPResponse(body: body.bytes)).page
         #expect(feed.url.text.lowercased().hasSuffix("key=abc%2fdef%2bghi"))
         #expect(page.entries[0].title == "kind=bicycles [hidden] [hidden]")
         #expect(page.entries[0].imageURL == "https://e.test/a.png")
@@ -114,19 +111,18 @@ struct FeedTests {
     @Test func `a path that leads nowhere in any entry is pointed out`() throws {
         let body = #"[{"id": 1, "title": "a"}, {"id": 2, "body": "b"}]"#
         let reply = try feed(#", "title": "titel", "text": "body""#).read(HTTPResponse(body: body.bytes))
-        guard case .feed(_, _, let hint) = reply else { throw Sites.noPicture }
-        #expect(hint == #"no entry has a value at "titel"; the first is an object with the keys id, title"#)
+        #expect(reply.hint == #"no entry has a value at "titel"; the first is an object with the keys id, title"#)
     }
 
     @Test func `an edited definition makes the next poll unconditional`() throws {
         let (old, new) = (try feed(), try feed(#", "title": "t""#))
-        let resource = Resource.feed(
-            slug("f"), Validators(entityTag: "\"1\"", lastModified: "then", definition: old.digest))
+        let validators = Validators(entityTag: "\"1\"", lastModified: "then", definition: old.digest)
+        let resource = Resource.document(.feed(FeedJob(slug("f"), validators: validators)))
         #expect(
-            try sites(feeds: [old]).request(for: resource).headers == [
+            old.request(for: resource).headers == [
                 "If-None-Match: \"1\"", "If-Modified-Since: then",
             ])
-        #expect(try sites(feeds: [new]).request(for: resource).headers.isEmpty)
+        #expect(new.request(for: resource).headers.isEmpty)
     }
 
     @Test(arguments: seeds)
@@ -135,7 +131,7 @@ struct FeedTests {
         let feed = try feed(#", "id": "k\"0", "title": "k\"1.0", "image": "k\"2", "fields": {"x": "k\"3"}"#)
         for _ in 0..<50 {
             let elements = (0..<6).map { _ in Fuzzing.json(&random) }
-            guard case .feed(let page, let skipped, _) = try? feed.read(HTTPResponse(body: elements.jsonBytes)) else {
+            guard let (page, skipped, _) = try? feed.read(HTTPResponse(body: elements.jsonBytes)) else {
                 continue
             }
             #expect(Set(page.entries.map(\.id.bytes)).count + skipped == elements.count)

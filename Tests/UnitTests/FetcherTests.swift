@@ -1,11 +1,13 @@
-import Driver
-import Kafka
+import Basics
+import Catalog
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
+import TestSupport
 import Testing
-import Upstream
 
 @testable import Fetcher
+@testable import HackerNews
 
 struct FetcherTests {
     /// A fetcher with one partition, whose reads are answered from `site`.
@@ -22,7 +24,7 @@ struct FetcherTests {
         var producerTime: Stamp { Stamp(microseconds: (now.wall - skew).microseconds) }
 
         init(_ configure: (inout FetcherSettings) -> Void = { _ in }) {
-            var settings = FetcherSettings()
+            var settings = FetcherSettings(makeTask: Catalog.task)
             settings.retryFor = .seconds(1)
             configure(&settings)
             fetcher = Fetcher(topics: topics, settings: settings)

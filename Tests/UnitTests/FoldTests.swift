@@ -1,11 +1,12 @@
+import Basics
+import DocumentFormat
 import Foundation
-import JSON
 import Messages
-import OutputFolder
-import Support
+import TestSupport
 import Testing
 import ThreadmillDocuments
 
+@testable import HackerNews
 @testable import Materializer
 
 extension StoredThread {

@@ -1,8 +1,9 @@
+import Basics
 import Foundation
 import JSON
-import Kafka
+import KafkaTypes
 import Messages
-import Support
+import Platform
 import Testing
 import ThreadmillDocuments
 
@@ -16,7 +17,7 @@ struct FormatTests {
     static let jobs = [
         .thread(ThreadJob(1)), .notice(Notice(roots: [1], touched: [2], parents: [3: 2])),
         .comic(353),
-        .search(query: "東京"), .feed(slug("f"), validators: validators, heldPictures: [Digest(of: "p")]),
+        .search(query: "東京"), .feed(FeedJob(slug("f"), validators: validators, heldPictures: [Digest(of: "p")])),
     ].map { Job($0, issuedAt: stamp(0)) }
 
     static let snapshots: [Snapshot] = {
@@ -35,7 +36,7 @@ struct FormatTests {
             .comic(comic, picture),
             .search(query: "q", hits: [hit]), .feedPicture(slug("f"), name: entry.pictureName!, picture),
             .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: validators)),
-            .unchanged(.feed(slug("f"))),
+            .unchanged(.polled(.feed, slug("f"))),
             .failure(.comic(1), reason: "HTTP 503", retry: RetryAfter(at(1).wall)),
         ].map { Snapshot($0, asOf: stamp(0)) }
     }()
@@ -44,7 +45,7 @@ struct FormatTests {
         .listing(slug("top"), [1, 4]), .requested([.thread(1): at(9).wall, .comic(2): at(8).wall]),
         .sources([SourceStatus(name: "xkcd", interval: .seconds(60))]),
         .pairingToken(PairingToken(id: 7, isDemo: false, partitions: ["threads": 24])),
-        .alarm, .followedThreads([1]), .heldComics([353]), .pollState(.search(slug("q")), PollState()),
+        .alarm, .followedThreads([1]), .heldComics([353]), .pollState(.polled(.search, slug("q")), PollState()),
     ].map { Control($0, stamp: stamp(0)) }
 
     static let documents = [

@@ -1,5 +1,5 @@
+import Basics
 import Markup
-import Support
 import TestSupport
 import Testing
 

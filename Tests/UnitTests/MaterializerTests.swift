@@ -1,10 +1,11 @@
+import Basics
 import Foundation
 import JSON
-import Kafka
+import KafkaTypes
 import Messages
 import OutputFolder
+import Platform
 import SQLite
-import Support
 import TestSupport
 import Testing
 
@@ -276,7 +277,7 @@ struct MaterializerTests {
             .feedPicture(slug("f"), name: entry.pictureName!, Picture("GIF89a".bytes)!),
             .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: nil)))
         let picture = "feeds/f/\(entry.pictureName!).gif"
-        try bench.take(.failure(.feed(slug("f")), reason: "HTTP 500"), at: at(11))
+        try bench.take(.failure(.polled(.feed, slug("f")), reason: "HTTP 500"), at: at(11))
         #expect(
             bench.json("feeds/f.json")["entries"].elements?.first?["image"].string == picture
                 && bench.bytes(picture) != nil)

@@ -1,4 +1,5 @@
-import Support
+import Basics
+import Platform
 import Testing
 
 struct PollerTests {

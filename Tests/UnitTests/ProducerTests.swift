@@ -1,10 +1,11 @@
-import Driver
-import Kafka
+import Algolia
+import Basics
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
 import Testing
-import Upstream
 
+@testable import HackerNews
 @testable import Producer
 
 struct ProducerTests {
@@ -195,9 +196,10 @@ struct ProducerTests {
     func `a feed's Retry-After holds only for the definition that was told it`(toldTo: String, polls: Int) {
         var pollState = PollState()
         pollState.retry = RetryAfter(t0.wall + .hours(5), definition: Digest(of: toldTo))
-        var harness = Harness(control: [.pollState(.feed(slug("f")), pollState)]) {
+        var harness = Harness(control: [.pollState(.polled(.feed, slug("f")), pollState)]) {
             $0.lists = []
-            $0.feeds = [(slug("f"), .seconds(300), Digest(of: "new"))]
+            $0.polls = [Poll(.polled(.feed, slug("f")), every: .seconds(300)) { _ in .feed(FeedJob(slug("f"))) }]
+            $0.polls[0].definition = Digest(of: "new")
         }
         #expect(harness.poll().jobs.count == polls)
     }
@@ -210,7 +212,7 @@ struct ProducerTests {
 
     @Test func `only comics that are not held are asked for, and again if they never arrive`() {
         var harness = Harness(control: [.heldComics([405])]) { ($0.lists, $0.comics) = ([], .latest(3)) }
-        harness.replies[.comic(nil)] = .comic(RawComic(id: 406))
+        harness.replies[.latestComic] = .document(.comic(RawComic(id: 406), nil))
         #expect(harness.poll().jobs == [.comic(406), .comic(403)])
         #expect(harness.poll(after: 60).jobs.isEmpty)
         #expect(harness.poll(after: 120).jobs == [.comic(406), .comic(403)])
@@ -219,11 +221,11 @@ struct ProducerTests {
     @Test(arguments: [1, 40, Algolia.maxQueries])
     func `however many queries there are, an hour of polls stays within Algolia's limit`(count: Int) {
         var settings = ProducerSettings()
-        (settings.searches, settings.pollInterval) = ((0..<count).map { "q\($0)" }, .milliseconds(10))
+        settings.polls = Algolia.polls(for: (0..<count).map { "q\($0)" }, pollInterval: .milliseconds(10))
         var (desk, now, polls) = (PollScheduler(settings: settings), start, 0)
         while now <= instant(3600) {
             for case .search(let query) in desk.takeDue(at: now, after: stamp(0)) {
-                desk.receive(PollState(), for: .search(Slug(query: query)), asOf: stamp(1), at: t0)
+                desk.receive(PollState(), for: .polled(.search, Slug(query: query)), asOf: stamp(1), at: t0)
                 polls += 1
             }
             now = desk.nextDue

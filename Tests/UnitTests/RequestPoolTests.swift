@@ -1,12 +1,15 @@
-import HTTPClient
+import Algolia
+import Basics
+import Catalog
+import Feeds
+import HTTPTypes
+import MachineCore
 import Messages
-import Support
 import Testing
-
-@testable import Upstream
+import XKCD
 
 func sites(feeds: [FeedDefinition] = []) -> Sites {
-    Sites(
+    Catalog.sites(
         hackerNews: address("http://hn.test/v0/"), xkcd: address("http://xkcd.test"),
         algolia: address("http://algolia.test"), feeds: feeds)
 }
@@ -116,23 +119,23 @@ struct RequestPoolTests {
     }
 
     @Test func `a picture in another format is not asked for twice`() {
-        let read = Read(.comicPicture(address("http://xkcd.test/a.svg")), retryBudget: .seconds(30))
+        let read = Read(.picture(url: "http://xkcd.test/a.svg"), from: XKCD.id, retryBudget: .seconds(30))
         #expect(run([read]) { _, _ in ok("<?xml version=\"1.0\"?><svg/>") }.requests.count == 1)
     }
 
     @Test func `a login page after other failures does not pass for a file that is no picture`() throws {
-        let read = Read(.comicPicture(address("http://xkcd.test/a.png")), retryBudget: .seconds(30))
+        let read = Read(.picture(url: "http://xkcd.test/a.png"), from: XKCD.id, retryBudget: .seconds(30))
         var replies = [.failure(.timedOut), .failure(.timedOut), ok("<html>"), ok("GIF89a")][...]
         #expect(
             try run([read]) { _, _ in replies.removeFirst() }.outcomes[0].result.get()
                 == .picture(Picture("GIF89a".bytes)!))
         let (requests, outcomes) = run([read]) { _, _ in ok("<html>") }
         let failure = #expect(throws: ReadFailure.self) { try outcomes[0].result.get() }
-        #expect(requests.count == RequestPool.maxNotPictures && failure?.kind == .refused)
+        #expect(requests.count == RequestPool.maxNotPictures && failure?.kind == .permanent)
     }
 
     @Test func `a search is never asked more than three times`() {
-        let (requests, _) = run([Read(.search(query: "c++ \"x\""), retryBudget: .seconds(30))]) { request, _ in
+        let (requests, _) = run(SearchTask(query: "c++ \"x\"", retryBudget: .seconds(30)).begin().reads) { request, _ in
             #expect(request.url.contains("query=c%2B%2B%20%22x%22&"))
             return .success(HTTPResponse(status: 500))
         }
@@ -150,7 +153,8 @@ struct RequestPoolTests {
         let owners = (0..<200).map { _ in lastOwner.next() }
         for owner in owners {
             let priority = Priority(.crawl, size: random.number(in: 0...3))
-            var read = Read(random.chance(0.5) ? .item(1) : .comic(1), priority: priority, retryBudget: .seconds(2))
+            let (resource, site) = random.pick([(Resource.item(1), SiteID.hackerNews), (.latestComic, XKCD.id)])
+            var read = Read(resource, from: site, priority: priority, retryBudget: .seconds(2))
             read.owner = owner
             pool.add(read, at: now)
         }

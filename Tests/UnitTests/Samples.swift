@@ -1,9 +1,8 @@
-import Driver
+import Basics
 import HTTPClient
-import Kafka
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
-import Upstream
 
 /// Seeds for a property test. Swift Testing prints the one that fails.
 let seeds = Array(UInt64(0)..<20)

@@ -1,6 +1,7 @@
+import Basics
 import Foundation
 import FoundationNetworking
-import Support
+import Platform
 
 func say(_ line: String) { Files.writeAll((line + "\n").bytes, to: STDOUT_FILENO) }
 

@@ -1,8 +1,9 @@
-import DemoUpstream
+import Basics
+import Demo
 import Foundation
 import JSON
 import Markup
-import Support
+import Platform
 import TestSupport
 
 /// Measures the release binary against the demo upstream, which shares the machine with it.
@@ -19,7 +20,7 @@ struct Benchmark {
             ("parsers", parsers),
             ("reader", reader),
         ]
-        let wanted = Support.Process.environment["ONLY"]?.split(separator: ",").map(String.init)
+        let wanted = Platform.Process.environment["ONLY"]?.split(separator: ",").map(String.init)
         for section in sections where wanted?.contains(section.name) ?? true { try await section.measure() }
     }
 

@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// A line chart as SVG, with both axes from zero.
 struct Plot {

@@ -1,8 +1,10 @@
-import DemoUpstream
+import Basics
 import Foundation
 import HTTPClient
+import HTTPTypes
 import JSON
-import Support
+import Platform
+import Reader
 import TestSupport
 
 extension Benchmark {

@@ -1,5 +1,5 @@
-import DemoUpstream
-import Support
+import Basics
+import Platform
 import TestSupport
 
 /// Runs the pipeline on a site that changes twenty times a second, and prints what it holds each minute.
@@ -11,7 +11,9 @@ func soak(minutes: Int) async throws {
     let run = try rig.start("run --poll-interval 1 --sweep-interval 120 --retain 0.0003")
     let stop = StopSignal()
     defer { stop.raise() }
-    startThread(named: "site") { [upstream = rig.upstream] in upstream.live(every: .milliseconds(50), until: stop) }
+    startThread(named: "site") { [upstream = rig.upstream] in
+        upstream.change(every: .milliseconds(50), until: stop) { $0.live() }
+    }
     say("minute  memory MB  open files  store MB  thread files  CPU s")
     for minute in 1...minutes {
         try await Task.sleep(for: .seconds(60))

@@ -1,6 +1,6 @@
+import Basics
 import Foundation
 import Simulation
-import Support
 import TestSupport
 
 // What takes too long for `make test`, or needs an optimized build.

@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// A command line and an environment, from which settings are read. It collects every mistake, to report them together.
 final class Arguments {

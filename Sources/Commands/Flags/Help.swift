@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 enum Help {
     static var overview: String {
@@ -36,18 +36,4 @@ enum Help {
             """
     }
 
-    /// The table in `docs/settings.md`. A test keeps the two the same.
-    static var markdown: String {
-        let rows = Settings.flags.map { flag in
-            let commands =
-                flag.commands.count == Command.allCases.count
-                ? "all" : flag.commands.map(\.rawValue).joined(separator: ", ")
-            let shown =
-                flag.defaultText.map { "`\($0)`" }
-                ?? flag.shownDefault.replacing("<out>/.state", with: "`<out>/.state`")
-            return
-                "| `\(flag.usage)` | \(shown) | \(commands) | \(flag.help)\(flag.isRepeatable ? " Repeatable." : "") |"
-        }
-        return (["| Flag | Default | Commands | Meaning |", "|---|---|---|---|"] + rows).joined(separator: "\n")
-    }
 }

@@ -1,6 +1,6 @@
+import Basics
 import HTTPClient
 import HTTPServer
-import Support
 
 /// What `--help`, the docs and the parser know of a setting.
 struct Flag: Sendable {

@@ -1,10 +1,9 @@
-import HTTPClient
-import HTTPServer
+import Algolia
+import Basics
+import HackerNews
 import Messages
-import Producer
-import Service
-import Support
-import Upstream
+import Observability
+import XKCD
 
 /// Every setting.
 enum Settings {
@@ -120,12 +119,12 @@ enum Settings {
         if case .thread(let id) = Subject(request: $0) { id } else { nil }
     }
 
-    private static let comicCount = Syntax<ProducerSettings.Comics>(
+    private static let comicCount = Syntax<ComicSelection>(
         placeholder: "N", expectation: "a whole number, all or none", words: ["all", "none"]
     ) { text in
         switch text.lowercased() {
-        case "all": ProducerSettings.Comics.all
-        case "none", "0": ProducerSettings.Comics.none
+        case "all": ComicSelection.all
+        case "none", "0": ComicSelection.none
         default: Int(text).flatMap { $0 > 0 ? .latest($0) : nil }
         }
     }

@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// The `THREADMILL_` variables of an environment.
 struct Variables {

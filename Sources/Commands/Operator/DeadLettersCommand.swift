@@ -1,9 +1,10 @@
+import Basics
 import BrokerLink
 import JSON
 import Kafka
+import KafkaTypes
 import Messages
-import Service
-import Support
+import Observability
 
 /// `threadmill dead-letters`. Both verbs concern the letters that have not been replayed yet.
 struct DeadLettersCommand {

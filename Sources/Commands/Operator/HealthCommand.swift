@@ -1,5 +1,6 @@
+import Basics
 import HTTPClient
-import Support
+import HTTPTypes
 
 /// Lets a container check its own health with no other program in its image.
 func askForHealth(_ configuration: Configuration) throws(Failure) -> ExitStatus {

@@ -1,11 +1,13 @@
+import Basics
 import BrokerLink
+import DocumentFormat
 import JSON
 import Kafka
 import Materializer
 import Messages
+import Observability
 import OutputFolder
-import Service
-import Support
+import Platform
 import ThreadmillDocuments
 
 /// `threadmill status`: what `status.json` says, and with `--brokers` what Kafka says.

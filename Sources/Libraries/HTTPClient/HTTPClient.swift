@@ -1,5 +1,7 @@
+import Basics
 internal import CCurl
-import Support
+import HTTPTypes
+import Platform
 
 /// Many requests at once on the calling thread: libcurl's multi socket interface over epoll.
 ///

@@ -1,3 +1,5 @@
+import HTTPTypes
+
 /// Lets one transfer at a time look up a name. Left alone, libcurl makes a lookup for every new connection until the
 /// first has answered, and a home router can fail at a few hundred.
 ///

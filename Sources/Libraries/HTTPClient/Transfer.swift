@@ -1,5 +1,6 @@
+import Basics
 internal import CCurl
-import Support
+import HTTPTypes
 
 /// One libcurl easy handle, used for one request after another.
 final class Transfer {

@@ -1,5 +1,5 @@
+import Basics
 internal import CCurl
-import Support
 
 /// Scheme, host and port: the unit in which workers are allowed to make requests.
 package struct Origin: Hashable, Sendable, CustomStringConvertible {

@@ -1,17 +1,19 @@
+import Basics
 internal import CMicroHTTPD
-import Support
 
 /// A libmicrohttpd connection.
 ///
 /// Only ``resume()`` is called off the server's threads. The library allows that, and keeps a suspended connection
 /// alive until then, which is what makes this safe to send.
-struct Connection: @unchecked Sendable {
-    let handle: OpaquePointer
+package struct Connection: @unchecked Sendable {
+    private let handle: OpaquePointer
 
-    func suspend() { MHD_suspend_connection(handle) }
-    func resume() { MHD_resume_connection(handle) }
+    package init(handle: OpaquePointer) { self.handle = handle }
 
-    func request(method: String, path: String) -> Request {
+    package func suspend() { MHD_suspend_connection(handle) }
+    package func resume() { MHD_resume_connection(handle) }
+
+    package func request(method: String, path: String) -> Request {
         func decoded(_ text: String) -> String { text.replacing("+", with: " ").percentDecoded }
         let query = values(MHD_GET_ARGUMENT_KIND).map { (decoded($0), decoded($1)) }
         let headers = values(MHD_HEADER_KIND).map { ($0.lowercased(), $1) }
@@ -20,16 +22,17 @@ struct Connection: @unchecked Sendable {
             headers: Dictionary(headers) { "\($0), \($1)" })
     }
 
-    func send(_ response: Response) -> MHD_Result {
+    /// Returns whether the library took it.
+    package func send(_ response: Response) -> Bool {
         let made: OpaquePointer?
         switch response.body {
         case .bytes(var bytes): made = MHD_create_response_from_buffer(bytes.count, &bytes, MHD_RESPMEM_MUST_COPY)
         case .stream(let stream): made = stream.makeResponse(on: self)
         }
-        guard let made else { return MHD_NO }
+        guard let made else { return false }
         defer { MHD_destroy_response(made) }
         for (name, value) in response.headers { MHD_add_response_header(made, name, value) }
-        return MHD_queue_response(handle, UInt32(response.status), made)
+        return MHD_queue_response(handle, UInt32(response.status), made) == MHD_YES
     }
 
     private func values(_ kind: MHD_ValueKind) -> [(String, String)] {

@@ -1,7 +1,6 @@
+import Basics
 internal import CMicroHTTPD
-import Dispatch
 import Glibc
-import Support
 import Synchronization
 
 /// An HTTP server on libmicrohttpd. Handlers run on the server's own threads.
@@ -10,8 +9,6 @@ package final class HTTPServer: Sendable {
         package var threads = 1
         package var maxConnections = 1024
         package var idleTimeout = Duration.seconds(60)
-        /// A certificate and its key, both as PEM, to speak TLS with.
-        package var identity: (certificate: String, key: String)?
 
         package init() {}
     }
@@ -30,14 +27,11 @@ package final class HTTPServer: Sendable {
 
     /// What is kept between the library's calls for one request.
     private final class Exchange {
-        var delayed: Response?
         var bodyBytes = 0
     }
 
     private let handler: @Sendable (Request) -> Response
     private let state = Mutex(State())
-    private let timers = DispatchQueue(label: "http-delays")
-    private let delays = DispatchGroup()
 
     package init(handler: @escaping @Sendable (Request) -> Response) { self.handler = handler }
 
@@ -48,11 +42,11 @@ package final class HTTPServer: Sendable {
         do { (socket, bound) = try address.listen() } catch {
             throw Failure(.fatal, cause: "Cannot listen at \(address): \(error).", remedy: "Choose another address.")
         }
-        func option(_ name: MHD_OPTION, _ value: Int = 0, text: UnsafeMutableRawPointer? = nil) -> MHD_OptionItem {
-            MHD_OptionItem(option: name, value: value, ptr_value: text)
+        func option(_ name: MHD_OPTION, _ value: Int = 0) -> MHD_OptionItem {
+            MHD_OptionItem(option: name, value: value, ptr_value: nil)
         }
         // Not epoll: given exactly 128 events, that mode waits for more before it answers any.
-        var flags = MHD_USE_POLL_INTERNAL_THREAD.rawValue | MHD_ALLOW_SUSPEND_RESUME.rawValue
+        let flags = MHD_USE_POLL_INTERNAL_THREAD.rawValue | MHD_ALLOW_SUSPEND_RESUME.rawValue
         var options = [
             option(MHD_OPTION_LISTEN_SOCKET, Int(socket)),
             option(MHD_OPTION_CONNECTION_LIMIT, settings.maxConnections),
@@ -60,15 +54,6 @@ package final class HTTPServer: Sendable {
             option(MHD_OPTION_CONNECTION_TIMEOUT, Int(settings.idleTimeout.inSeconds)),
         ]
         if settings.threads > 1 { options.append(option(MHD_OPTION_THREAD_POOL_SIZE, settings.threads)) }
-        // The library parses these as it starts.
-        let pem = settings.identity.map { [strdup($0.certificate), strdup($0.key)] } ?? []
-        defer { for text in pem { free(text) } }
-        if !pem.isEmpty {
-            flags |= MHD_USE_TLS.rawValue
-            options += [
-                option(MHD_OPTION_HTTPS_MEM_CERT, text: pem[0]), option(MHD_OPTION_HTTPS_MEM_KEY, text: pem[1]),
-            ]
-        }
         options.append(option(MHD_OPTION_END))
         let started = State(daemon: startDaemon(flags: flags, options: &options))
         guard started.daemon != nil else {
@@ -87,7 +72,6 @@ package final class HTTPServer: Sendable {
         guard let daemon = last.daemon else { return }
         // The library aborts if it is stopped while a connection is suspended.
         for stream in last.streams { stream.close() }
-        delays.wait()
         MHD_stop_daemon(daemon)
         Unmanaged.passUnretained(self).release()
     }
@@ -110,7 +94,7 @@ package final class HTTPServer: Sendable {
                     return exchange.bodyBytes <= HTTPServer.maxBodyBytes ? MHD_YES : MHD_NO
                 }
                 return Unmanaged<HTTPServer>.fromOpaque(context).takeUnretainedValue().answer(
-                    exchange, on: Connection(handle: handle), method: String(cString: method),
+                    on: Connection(handle: handle), method: String(cString: method),
                     path: String(cString: path))
             }, Unmanaged.passRetained(self).toOpaque(), &options,
             { _, _, slot, _ in
@@ -120,25 +104,15 @@ package final class HTTPServer: Sendable {
             { _, _, text in text.map { strlen($0) } ?? 0 })
     }
 
-    private func answer(_ exchange: Exchange, on connection: Connection, method: String, path: String) -> MHD_Result {
-        if let response = exchange.delayed { return connection.send(response) }
+    private func answer(on connection: Connection, method: String, path: String) -> MHD_Result {
         let response = handler(connection.request(method: method, path: path))
         let isAdmitted = state.withLock { state in
             guard !state.isStopping else { return false }
             if case .stream(let stream) = response.body {
                 state.streams = state.streams.filter { !$0.isClosed } + [stream]
             }
-            if response.delay > .zero { delays.enter() }
             return true
         }
-        guard isAdmitted else { return MHD_NO }
-        guard response.delay > .zero else { return connection.send(response) }
-        exchange.delayed = response
-        connection.suspend()
-        timers.asyncAfter(deadline: .now() + .microseconds(response.delay.microseconds)) { [delays] in
-            connection.resume()
-            delays.leave()
-        }
-        return MHD_YES
+        return isAdmitted && connection.send(response) ? MHD_YES : MHD_NO
     }
 }

@@ -1,5 +1,5 @@
 import Glibc
-import Support
+import Platform
 
 /// Where a server listens: an IP address and a port.
 package struct ListenAddress: Equatable, Sendable, CustomStringConvertible {
@@ -35,7 +35,7 @@ package struct ListenAddress: Equatable, Sendable, CustomStringConvertible {
     package var local: ListenAddress { host == "0.0.0.0" || host == "::" ? Self(host: "127.0.0.1", port: port) : self }
 
     /// A listening socket, and the address that it got.
-    func listen() throws(SystemError) -> (socket: Int32, address: ListenAddress) {
+    package func listen() throws(SystemError) -> (socket: Int32, address: ListenAddress) {
         var hints = addrinfo()
         hints.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV
         var found: UnsafeMutablePointer<addrinfo>?

@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 package struct Request: Sendable {
     package var method: String
@@ -26,8 +26,6 @@ package struct Response: Sendable {
     package var status: Int
     package var headers: [String: String]
     package var body: Body
-    /// How long to hold the response back. No thread waits meanwhile.
-    package var delay = Duration.zero
 
     package init(status: Int = 200, type: String, body: Body) {
         self.status = status

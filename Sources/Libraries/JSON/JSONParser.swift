@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 package struct JSONSyntaxError: Error, Equatable, CustomStringConvertible {
     package let problem: String

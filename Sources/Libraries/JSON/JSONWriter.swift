@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// A value that writes itself as JSON.
 package protocol JSONWritable {

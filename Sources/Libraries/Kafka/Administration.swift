@@ -1,12 +1,13 @@
+import Basics
 internal import CKafka
-import Support
+import KafkaTypes
+import Platform
 
 /// What a cluster says of itself.
 package struct Cluster: Sendable {
     /// The number of partitions of each topic that is ready for use.
     package let topics: [String: Int]
-    /// True for librdkafka's mock cluster, which has no admin requests and makes a topic when it is first named.
-    package let isMock: Bool
+    package let id: String?
 }
 
 extension KafkaProducer {
@@ -14,7 +15,7 @@ extension KafkaProducer {
         let topics = try client.partitionCounts(of: nil, timeout: timeout)
         let identity = rd_kafka_clusterid(client.handle, 0)
         defer { rd_kafka_mem_free(client.handle, identity) }
-        return Cluster(topics: topics, isMock: identity.map { String(cString: $0).hasPrefix("mockCluster") } ?? false)
+        return Cluster(topics: topics, id: identity.map { String(cString: $0) })
     }
 
     /// Also teaches this producer the topic's leaders, so that its first record does not wait for them.

@@ -1,5 +1,7 @@
+import Basics
 internal import CKafka
-import Support
+import KafkaTypes
+import Platform
 import Synchronization
 
 /// librdkafka's properties, and where its own log lines go.

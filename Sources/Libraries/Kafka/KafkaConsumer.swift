@@ -1,5 +1,7 @@
+import Basics
 internal import CKafka
-import Support
+import KafkaTypes
+import Platform
 
 /// Reads records. It belongs to one thread, and commits only what it is told to.
 package final class KafkaConsumer {

@@ -1,5 +1,7 @@
+import Basics
 internal import CKafka
-import Support
+import KafkaTypes
+import Platform
 
 /// Sends records. It belongs to one thread. Records that are undelivered when it is released are dropped.
 package final class KafkaProducer {

@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// One paragraph or code listing: its text, and where within it the style changes.
 struct Block {

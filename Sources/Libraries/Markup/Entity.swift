@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// A character reference such as `&amp;` or `&#x27;`. Only one that ends in `;` counts.
 struct Entity {

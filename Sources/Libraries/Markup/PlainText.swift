@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// Cleaning for text that is not markup, where `<T>` means just that.
 package enum PlainText {

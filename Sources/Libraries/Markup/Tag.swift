@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// An opening or closing tag: `<`, perhaps `/`, a letter, and anything but `<` up to `>`.
 ///

@@ -1,5 +1,3 @@
-import Support
-
 /// Collects characters, making every line ending `\n` and dropping other control characters.
 struct TextBuffer {
     private(set) var bytes: [UInt8] = []

@@ -1,5 +1,6 @@
+import Basics
 internal import CSQLite
-import Support
+import Platform
 
 package struct DatabaseError: Error, CustomStringConvertible {
     package enum Kind: Sendable {

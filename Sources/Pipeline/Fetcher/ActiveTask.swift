@@ -1,5 +1,6 @@
+import Basics
+import MachineCore
 import Messages
-import Support
 
 /// A task from its first read until the broker has all its snapshots.
 ///
@@ -95,7 +96,7 @@ struct ActiveTask: Sendable {
             return "The picture of \(subject) is left out: \(Self.tooLarge)."
         case .feedPicture: return "A picture of \(subject) is left out: \(Self.tooLarge)."
         case .failure: return "The broker refuses every snapshot of \(subject)."
-        case .thread, .comic, .search, .feed, .unchanged:
+        default:
             resend(.failure(subject, reason: Self.tooLarge))
             return nil
         }

@@ -1,16 +1,18 @@
-import Driver
-import Kafka
+import Basics
+import HackerNews
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
-import Upstream
 
 package struct FetcherSettings: Sendable {
     package var retryFor = Duration.seconds(30)
     /// The most items whose place in a thread is remembered.
     package var maxCachedItems = 1_000_000
     package var limits = CrawlLimits()
+    /// Makes the task for a job that is not Hacker News's, given how long a read may be retried.
+    fileprivate let makeTask: @Sendable (Job.Order, Duration) -> any FetchTask
 
-    package init() {}
+    package init(makeTask: @escaping @Sendable (Job.Order, Duration) -> any FetchTask) { self.makeTask = makeTask }
 }
 
 /// Turns jobs into snapshots. A job's offset is committed only once the broker has its snapshots.
@@ -184,19 +186,10 @@ package struct Fetcher: Machine {
     }
 
     private func reading(for assignment: PendingJob) -> any FetchTask {
-        let retryBudget = settings.retryFor
-        switch assignment.job.order {
-        case .thread(let job):
-            let isCold = cache[job.root, in: assignment.topicPartition]?.outline == nil
-            return Crawl(job, cohort: cohort.number, isCold: isCold, retryFor: retryBudget, limits: settings.limits)
-        case .comic(let id): return ComicTask(id: id, retryBudget: retryBudget)
-        case .search(let query): return SearchTask(query: query, retryBudget: retryBudget)
-        case .feed(let name, let validators, let pictures, let definition):
-            return FeedTask(
-                name: name, validators: validators, heldPictures: pictures, definition: definition,
-                retryBudget: retryBudget)
-        case .notice: preconditionFailure("A notice has no subject, so it is never an assignment")
-        }
+        let order = assignment.job.order
+        guard case .thread(let job) = order else { return settings.makeTask(order, settings.retryFor) }
+        let isCold = cache[job.root, in: assignment.topicPartition]?.outline == nil
+        return Crawl(job, cohort: cohort.number, isCold: isCold, retryFor: settings.retryFor, limits: settings.limits)
     }
 
     private mutating func absorb(_ outcome: ReadResult, at now: Now) {

@@ -1,5 +1,5 @@
+import Basics
 import Messages
-import Support
 
 /// The signs that a fetcher is not doing its job, although it is running.
 struct FetcherHealth: Sendable {

@@ -1,5 +1,4 @@
-import Kafka
-import Support
+import KafkaTypes
 
 /// A received record that is not finished yet.
 struct PendingOffset: Hashable, Sendable {

@@ -1,7 +1,6 @@
-import Driver
-import Kafka
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
 
 /// The fetcher's share of the jobs topics: what may be committed, and which partitions are paused.
 struct PartitionAssignment: Sendable {

@@ -1,6 +1,6 @@
-import Kafka
+import Basics
+import KafkaTypes
 import Messages
-import Support
 
 /// One or more jobs for one subject, which a single read will answer.
 struct PendingJob: Sendable {

@@ -1,8 +1,7 @@
-import Driver
-import Kafka
+import Basics
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
-import Upstream
 
 /// The tasks that are under way. It passes each its replies, and turns its steps into actions.
 struct TaskTable: Sendable {

@@ -1,18 +1,6 @@
-import Kafka
+import HackerNews
+import KafkaTypes
 import Messages
-import Support
-
-/// The items of one thread that are to be read again.
-struct Refresh: Sendable {
-    let root: ItemID
-    let topicPartition: TopicPartition
-    /// Of the latest notice that called for it.
-    var issuedAt: Stamp
-    var changed = Set<ItemID>()
-    var rechecks = Set<ItemID>()
-    /// What need not be descended into. It is filled in when the refresh is taken.
-    var known = Outline()
-}
 
 /// The outlines of the threads in this fetcher's partitions, and what is out of date in them.
 ///

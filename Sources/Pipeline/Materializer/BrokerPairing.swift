@@ -1,6 +1,6 @@
-import Kafka
+import Basics
+import KafkaTypes
 import Messages
-import Support
 
 /// Works out whether the broker is the one that the store last used, and starts afresh with it if not.
 ///

@@ -1,7 +1,10 @@
+import Basics
+import Catalog
+import DocumentFormat
+import HackerNews
 import JSON
 import Messages
 import OutputFolder
-import Support
 import ThreadmillDocuments
 
 /// A document as the store now gives it.
@@ -52,7 +55,7 @@ final class DocumentReviser {
         )
         var version = DocumentVersion(
             revision: floor + 1, updatedAt: Timestamp(unixSeconds: now.unixSeconds), digest: digest)
-        version.size = rendered.fields.map { envelope(of: version).fileSize(kind: key.kind, fields: $0) }
+        version.size = rendered.fields.map { envelope(of: version).fileSize(kind: key.kind.name, fields: $0) }
         try store.save(version, of: key)
         var changes = changes
         changes?.revision = floor + 1
@@ -78,7 +81,7 @@ final class DocumentReviser {
         if kept[key] == nil { _ = try store.transaction { try revise(key, as: rendered, at: now) } }
         kept[key] = nil
         guard let fields = rendered.fields, var version = try store.version(of: key) else { return .gone }
-        let bytes = envelope(of: version).document(kind: key.kind, fields: fields)
+        let bytes = envelope(of: version).document(kind: key.kind.name, fields: fields)
         if version.size != bytes.count + 1 {
             version.size = bytes.count + 1
             try store.save(version, of: key)
@@ -101,7 +104,7 @@ final class DocumentReviser {
             revision: revision, updatedAt: last.updatedAt, digest: Digest(of: file), size: file.count)
         return try store.transaction {
             try store.save(version, of: key)
-            guard case .thread(let id) = key, var thread = try ItemID(id).flatMap(store.thread), !thread.isExpired,
+            guard var thread = try key.threadID.flatMap(store.thread), !thread.isExpired,
                 (try? JSONValue(parsing: file)) != nil
             else { return nil }
             thread.distrust(until: thread.rereadState.wholeReadAsOf)
@@ -121,36 +124,37 @@ final class DocumentReviser {
     }
 
     private func render(_ key: DocumentKey) throws -> RenderedDocument {
-        guard key.isConfigurable, let retirement = try store.retirement(of: key) else { return try renderCurrent(key) }
+        guard key.kind.isConfigurable, let retirement = try store.retirement(of: key) else {
+            return try renderCurrent(key)
+        }
         var rendered = RenderedDocument()
         rendered.fields = try (retirement.fields ?? renderCurrent(key).fields).map { $0 + ",\"followed\":false".bytes }
         return rendered
     }
 
     private func renderCurrent(_ key: DocumentKey) throws -> RenderedDocument {
-        switch key {
-        case .thread(let id):
-            guard let thread = try ItemID(id).flatMap(store.thread) else { return RenderedDocument() }
+        switch key.kind {
+        case .thread:
+            guard let thread = try key.threadID.flatMap(store.thread) else { return RenderedDocument() }
             return RenderedDocument(thread: ThreadWalk(thread).map { StoryThread($0, of: thread) })
-        case .comic(let id):
-            return RenderedDocument(try store.comic(id).map { Comic($0.raw, image: $0.image, isDemo: isDemo) })
+        case .comic:
+            return RenderedDocument(
+                try key.number.flatMap(store.comic).map { Comic($0.raw, image: $0.image, isDemo: isDemo) })
         case .comicIndex:
             let comics = try store.comicIndex()
             return RenderedDocument(comics.isEmpty ? nil : ComicIndex(comics: comics))
-        case .list(let name):
-            guard let slug = Slug(name), case .listing(_, let roots) = try store.control(like: .listing(slug, []))?.fact
+        case .list:
+            guard let name = Slug(key.name),
+                case .listing(_, let roots) = try store.control(like: .listing(name, []))?.fact
             else { return RenderedDocument() }
             return RenderedDocument(
-                StoryList(list: name, stories: try zip(1..., roots).map { try store.summary(of: $1, rank: $0) }))
-        case .search(let name):
-            guard let slug = Slug(name), case .search(let query, let hits) = try store.snapshot(of: .search(slug))
-            else { return RenderedDocument() }
-            return RenderedDocument(Search(query: query, raw: hits))
-        case .feed(let name):
-            guard let slug = Slug(name), case .feed(_, let page) = try store.snapshot(of: .feed(slug)) else {
+                StoryList(list: key.name, stories: try zip(1..., roots).map { try store.summary(of: $1, rank: $0) }))
+        default:
+            guard let subject = key.polledSubject, let page = try store.snapshot(of: subject).flatMap(Catalog.page)
+            else {
                 return RenderedDocument()
             }
-            return RenderedDocument(Feed(name: slug, page: page, pictures: try store.pictures(of: .feed(slug))))
+            return RenderedDocument(page.document(picturePaths: try store.pictures(of: subject)))
         }
     }
 

@@ -1,6 +1,7 @@
-import Messages
+import Basics
+import DocumentFormat
+import HackerNews
 import OutputFolder
-import Support
 
 /// Holds the files to the store, a page at a time, and puts in the outbox each that is absent, cut or of another revision.
 struct FileAudit {
@@ -41,13 +42,13 @@ struct FileAudit {
     /// A store that was lost, or restored from a backup, does not know every file. Each that says `followed: true` is
     /// stored as a followed thread, so that the producer goes on following it or gives it a last read.
     func adoptStrayThreads() throws -> Int {
-        let files = disk.documents(in: "hn/threads")
-        let strays = Set(files).subtracting(try store.documents(in: "hn/threads"))
+        let files = disk.documents(of: .thread)
+        let strays = Set(files).subtracting(try store.documents(of: .thread))
         guard try strays.count != store.number(.strayFiles) ?? 0 else { return 0 }
         return try store.transaction {
             var adopted = 0
-            for case .thread(let id) in strays where saysFollowed(.thread(id)) {
-                guard let root = ItemID(id), try store.thread(root)?.following.isFollowed != true else { continue }
+            for key in strays where saysFollowed(key) {
+                guard let root = key.threadID, try store.thread(root)?.following.isFollowed != true else { continue }
                 let thread = StoredThread(root: root)
                 try store.save(thread)
                 try store.saveSummary(of: thread, document: nil)

@@ -1,6 +1,6 @@
-import Kafka
+import Basics
+import KafkaTypes
 import Messages
-import Support
 
 /// Decodes the materializer's records, and keeps its place in each partition.
 struct Intake {

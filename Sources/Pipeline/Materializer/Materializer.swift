@@ -1,7 +1,8 @@
-import Kafka
+import Basics
+import DocumentFormat
+import KafkaTypes
 import Messages
 import OutputFolder
-import Support
 
 /// Turns snapshots into files, records and events. It blocks, reads no clock, and reaches the world through two ports.
 ///
@@ -265,8 +266,8 @@ package final class Materializer {
         if pending.contains(.lists) {
             var unread = Set<ItemID>()
             for case .listing(let name, let stories) in try store.listings() {
-                try reviser.revise(.list(name.description), at: now)
-                guard try store.retirement(of: .list(name.description)) == nil else { continue }
+                try reviser.revise(DocumentKey(.list, name.description), at: now)
+                guard try store.retirement(of: DocumentKey(.list, name.description)) == nil else { continue }
                 unread.formUnion(try store.pendingThreads(among: stories))
             }
             statusWriter.status.pending = unread.count

@@ -1,7 +1,9 @@
-import Kafka
+import Basics
+import DocumentFormat
+import HackerNews
+import KafkaTypes
 import Messages
 import OutputFolder
-import Support
 import ThreadmillDocuments
 
 /// Empties the outbox: publishes, writes the files, syncs, waits for the broker, and only then clears it.
@@ -94,12 +96,7 @@ struct OutboxRelay {
     }
 
     private func record(for key: DocumentKey, value: [UInt8]?) -> ProducerRecord {
-        switch key {
-        case .thread(let id): ProducerRecord(topic: topics[.threads], key: String(id).bytes, value: value)
-        case .comic(let id): ProducerRecord(topic: topics[.comics], key: String(id).bytes, value: value)
-        case .search, .feed, .list, .comicIndex:
-            ProducerRecord(topic: topics[.lists], key: key.description.bytes, value: value)
-        }
+        ProducerRecord(topic: topics[key.kind.topic], key: key.recordKey.bytes, value: value)
     }
 
     private func letter(for key: DocumentKey) -> DeadLetter {

@@ -1,6 +1,6 @@
-import Kafka
+import Basics
+import KafkaTypes
 import Messages
-import Support
 
 /// Kafka, as the materializer needs it.
 package protocol Publisher {

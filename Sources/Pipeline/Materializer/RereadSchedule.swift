@@ -1,5 +1,5 @@
+import Basics
 import Messages
-import Support
 
 /// When to ask the producer for each thread that is in doubt: soon at first, and then at doubling gaps.
 struct RereadSchedule {

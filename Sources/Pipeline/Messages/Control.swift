@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// A record on the compacted `control` topic, through which the producer and the materializer tell each other how
 /// things stand. Each states a whole fact, never a difference, so only the latest of a key matters.

@@ -1,5 +1,5 @@
-import Kafka
-import Support
+import Basics
+import KafkaTypes
 
 /// A record that was given up on: the original, with headers in the style of Kafka Connect's.
 package struct DeadLetter: Equatable, Sendable {

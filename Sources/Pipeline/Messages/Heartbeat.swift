@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// Something that is wrong now.
 package struct Problem: Hashable, Sendable, WireValue {

@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// A Hacker News item's number. It is small enough for any JSON parser to hold exactly.
 package struct ItemID: Hashable, Comparable, Sendable, CustomStringConvertible, WireValue {
@@ -80,65 +80,4 @@ package struct Slug: Hashable, Comparable, Sendable, CustomStringConvertible, Wi
     }
 
     package func write(to wire: inout WireWriter) { description.write(to: &wire) }
-}
-
-/// What a job reads and a snapshot tells of. Its description is the key of both.
-package enum Subject: Hashable, Comparable, Sendable, CustomStringConvertible, WireValue {
-    case thread(ItemID)
-    case comic(ComicID)
-    case search(Slug)
-    case feed(Slug)
-
-    package var description: String {
-        switch self {
-        case .thread(let id): "hn:\(id)"
-        case .comic(let id): "xkcd:\(id)"
-        case .search(let slug): "search:\(slug)"
-        case .feed(let name): "feed:\(name)"
-        }
-    }
-
-    /// For counting these in a summary.
-    package var noun: String {
-        switch self {
-        case .thread: "thread"
-        case .comic: "comic"
-        case .search: "search"
-        case .feed: "feed"
-        }
-    }
-
-    /// Reads what people and other services ask for: `8863`, `hn:8863`, a Hacker News URL or `xkcd:353`.
-    package init?(request: String) {
-        func number(_ text: String?) -> Int? { text.flatMap { $0.utf8.allSatisfy(\.isASCIIDigit) ? Int($0) : nil } }
-        let text = request.trimmed.lowercased()
-        if let id = number(text.removingPrefix("xkcd:")).flatMap(ComicID.init) {
-            self = .comic(id)
-            return
-        }
-        let address = text.removingPrefix("https://") ?? text.removingPrefix("http://") ?? text
-        let query = address.removingPrefix("news.ycombinator.com/item?")?.prefix { $0 != "#" }
-        let linked = query?.split(separator: "&").lazy.compactMap { $0.removingPrefix("id=") }.first
-        guard let id = number(linked ?? text.removingPrefix("hn:") ?? text).flatMap(ItemID.init) else { return nil }
-        self = .thread(id)
-    }
-
-    package init(from wire: inout WireReader) throws(WireError) {
-        switch try wire.read() as Int {
-        case 1: self = .thread(try wire.read())
-        case 2: self = .comic(try wire.read())
-        case 3: self = .search(try wire.read())
-        case 4: self = .feed(try wire.read())
-        case let tag: throw wire.unknownCase(tag)
-        }
-    }
-
-    package func write(to wire: inout WireWriter) {
-        switch self {
-        case .thread(let id): wire.write(1, id)
-        case .comic(let id): wire.write(2, id)
-        case .search(let slug): wire.write(3, slug)
-        case .feed(let name): wire.write(4, name)
-        }
-    }
 }

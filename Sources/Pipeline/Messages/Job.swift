@@ -1,15 +1,15 @@
-import Support
+import Basics
 
 /// From the producer to the fetchers. Doing a job twice does no harm, so the cure for any doubt is to issue it again.
 ///
 /// Jobs hold IDs and names, never URLs: writing to the topic cannot make a fetcher request another origin.
 package struct Job: Equatable, Sendable {
-    package enum Order: Equatable, Sendable {
+    package enum Order: Hashable, Sendable {
         case thread(ThreadJob)
         case notice(Notice)
         case comic(ComicID)
         case search(query: String)
-        case feed(Slug, validators: Validators?, heldPictures: [Digest], definition: Digest? = nil)
+        case feed(FeedJob)
     }
 
     package let order: Order
@@ -26,14 +26,14 @@ package struct Job: Equatable, Sendable {
         case .thread(let job): .thread(job.root)
         case .notice: nil
         case .comic(let id): .comic(id)
-        case .search(let query): .search(Slug(query: query))
-        case .feed(let name, _, _, _): .feed(name)
+        case .search(let query): .polled(.search, Slug(query: query))
+        case .feed(let job): .polled(.feed, job.name)
         }
     }
 }
 
 /// Asks for a whole read of a thread.
-package struct ThreadJob: Equatable, Sendable, WireValue {
+package struct ThreadJob: Hashable, Sendable, WireValue {
     package let root: ItemID
     /// False for the last read of a thread that has left the lists.
     package var isFollowed: Bool
@@ -61,7 +61,7 @@ package struct ThreadJob: Equatable, Sendable, WireValue {
 }
 
 /// What has happened on Hacker News, told to one partition. Only a fetcher knows which thread an item is in.
-package struct Notice: Equatable, Sendable, WireValue {
+package struct Notice: Hashable, Sendable, WireValue {
     /// Every thread that is followed in this partition.
     package var roots: [ItemID]
     /// Items that may have changed.
@@ -100,10 +100,7 @@ extension Job: WireMessage {
         case 2: order = try .notice(wire.read())
         case 3: order = try .comic(wire.read())
         case 4: order = try .search(query: wire.read())
-        case 5:
-            order = try .feed(
-                wire.read(), validators: wire.read(), heldPictures: wire.read(),
-                definition: wire.read(tag: .definition))
+        case 5: order = try .feed(wire.read())
         case let tag: throw wire.unknownCase(tag)
         }
     }
@@ -115,9 +112,7 @@ extension Job: WireMessage {
         case .notice(let notice): wire.write(2, notice)
         case .comic(let id): wire.write(3, id)
         case .search(let query): wire.write(4, query)
-        case .feed(let name, let validators, let pictures, let definition):
-            wire.write(5, name, validators, pictures)
-            wire.write(definition, tag: .definition)
+        case .feed(let job): wire.write(5, job)
         }
     }
 }

@@ -1,5 +1,5 @@
-import Kafka
-import Support
+import Basics
+import KafkaTypes
 
 /// What a worker tells the process that runs it. None of it bears on the work.
 package enum Report: Sendable {

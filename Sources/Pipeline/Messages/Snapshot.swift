@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 /// From a fetcher to the materializer: what was read. Snapshots may come twice, late or out of order.
 package struct Snapshot: Equatable, Sendable {
@@ -27,8 +27,8 @@ package struct Snapshot: Equatable, Sendable {
         switch content {
         case .thread(let read): .thread(read.root)
         case .comic(let comic, _): .comic(comic.id)
-        case .search(let query, _): .search(Slug(query: query))
-        case .feed(let name, _), .feedPicture(let name, _, _): .feed(name)
+        case .search(let query, _): .polled(.search, Slug(query: query))
+        case .feed(let name, _), .feedPicture(let name, _, _): .polled(.feed, name)
         case .unchanged(let subject), .failure(let subject, _, _): subject
         }
     }

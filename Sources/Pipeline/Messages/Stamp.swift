@@ -1,4 +1,4 @@
-import Support
+import Basics
 
 package enum StampScale {}
 

@@ -1,5 +1,5 @@
-import Kafka
-import Support
+import Basics
+import KafkaTypes
 
 package enum Topic: String, CaseIterable, Sendable {
     case threads, comics, lists, changes, requests
@@ -16,6 +16,8 @@ package enum Topic: String, CaseIterable, Sendable {
     /// The topics that are published for other services.
     package static let outputs = [threads, comics, lists, changes]
     package static let maxRecordBytes = 16 << 20
+    /// Below a broker's default limit, in case the topics were made by someone else. A larger record goes alone.
+    package static let usualBatchBytes = 900_000
     /// Room for a record's key, headers and framing.
     package static let maxBatchBytes = maxRecordBytes + 64 << 10
 
@@ -83,7 +85,7 @@ package struct Topics: Sendable {
             switch subject {
             case .thread(let id): UInt64(id.rawValue)
             case .comic(let id): UInt64(id.rawValue)
-            case .search, .feed: Digest(of: subject.description).low
+            case .polled: Digest(of: subject.description).low
             }
         return Int((key &* 0x9E37_79B9_7F4A_7C15).multipliedFullWidth(by: UInt64(partitions(of: topic))).high)
     }
@@ -91,10 +93,10 @@ package struct Topics: Sendable {
     /// A job with a subject goes to that subject's partition; a notice to the one that is named.
     package func record(_ job: Job, partition: Int = 0) -> ProducerRecord {
         let topic: Topic =
-            switch job.order {
-            case .thread, .notice: .hackerNewsJobs
+            switch job.subject {
+            case .thread, nil: .hackerNewsJobs
             case .comic: .comicJobs
-            case .search, .feed: .feedJobs
+            case .polled: .feedJobs
             }
         return job.record(
             topic: self[topic], partition: job.subject.map { self.partition(for: $0, in: topic) } ?? partition,

@@ -1,4 +1,7 @@
-import Support
+import Basics
+import DocumentFormat
+import Messages
+import Platform
 
 /// Notices which documents have changed: at once through inotify, and by scanning for mounts that give no events.
 package final class FolderWatcher {
@@ -35,14 +38,14 @@ package final class FolderWatcher {
 
     private func everyKey() -> Set<DocumentKey> {
         // Watched before it is listed, so that nothing falls between the two.
-        for folder in [".", "hn"] + DocumentKey.folders { events.watch("\(root)/\(folder)", as: folder) }
-        return Set(DocumentKey.folders.flatMap { DocumentKey.all(in: $0, under: root) }).union(known.keys)
+        for folder in [".", "hn"] + DocumentKind.all.map(\.folder) { events.watch("\(root)/\(folder)", as: folder) }
+        return Set(DocumentKind.all.flatMap { $0.documents(under: root) }).union(known.keys)
     }
 }
 
-extension DocumentKey {
-    /// The documents in one of ``folders``, in no order.
-    package static func all(in folder: String, under root: String) -> [DocumentKey] {
+extension DocumentKind {
+    /// The documents of this kind in an output folder, in no order.
+    package func documents(under root: String) -> [DocumentKey] {
         Files.names(in: "\(root)/\(folder)").compactMap { DocumentKey(path: "\(folder)/\($0)") }
     }
 }

@@ -1,4 +1,7 @@
-import Support
+import Basics
+import DocumentFormat
+import Messages
+import Platform
 
 /// The files, as the materializer needs them. Paths are relative to the output folder.
 package protocol Disk {
@@ -7,8 +10,8 @@ package protocol Disk {
     func remove(_ path: String) throws
     /// Nil if there is no such file.
     func size(of path: String) -> Int?
-    /// The documents in one of ``DocumentKey/folders``, in no order.
-    func documents(in folder: String) -> [DocumentKey]
+    /// In no order.
+    func documents(of kind: DocumentKind) -> [DocumentKey]
     /// The start of the file, or nil if it cannot be read.
     func head(of path: String, maxBytes: Int) -> [UInt8]?
     /// Returns once these writes and removals would outlast a power cut.
@@ -64,7 +67,7 @@ package final class OutputFolder: Disk, Sendable {
     }
 
     package func size(of path: String) -> Int? { Files.stamp(of: "\(root)/\(path)")?.sizeBytes }
-    package func documents(in folder: String) -> [DocumentKey] { DocumentKey.all(in: folder, under: root) }
+    package func documents(of kind: DocumentKind) -> [DocumentKey] { kind.documents(under: root) }
 
     /// Throws once the folder that was claimed has been deleted, since its lock went with it.
     package func checkStillThere() throws(Failure) {

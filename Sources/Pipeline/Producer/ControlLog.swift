@@ -1,7 +1,7 @@
-import Driver
-import Kafka
+import Basics
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
 
 /// The producer's place in the `control` topic, and the mark that it has read there.
 struct ControlLog: Sendable {

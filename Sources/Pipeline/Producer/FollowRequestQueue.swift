@@ -1,7 +1,7 @@
-import Driver
-import Kafka
+import Basics
+import KafkaTypes
+import MachineCore
 import Messages
-import Support
 
 /// What other services ask for on `requests`. Those beyond the rate wait in Kafka; none is dropped.
 struct FollowRequestQueue: Sendable {

@@ -1,6 +1,6 @@
+import Basics
+import MachineCore
 import Messages
-import Support
-import Upstream
 
 /// Schedules the sources that a fetcher polls: searches and feeds.
 ///
@@ -16,38 +16,24 @@ struct PollScheduler: Sendable {
         case answered(issuedAt: Instant)
     }
 
-    private struct Poll {
-        let subject: Subject
-        /// As in `status.json`.
-        let name: String
-        let interval: Duration
-        var definition: Digest?
-        let order: @Sendable (PollState) -> Job.Order
+    @dynamicMemberLookup private struct Entry {
+        let poll: Poll
         var pollState = PollState()
         var state = State.due
         var notBefore = Instant.distantPast
 
+        subscript<Value>(dynamicMember field: KeyPath<Poll, Value>) -> Value { poll[keyPath: field] }
+
         var isAnswered: Bool { if case .answered = state { true } else { false } }
     }
 
-    private var polls: [Poll]
+    private var polls: [Entry]
     /// After this a job is taken for lost.
     private let timeout: Duration
     private let mode: RunMode
 
     init(settings: ProducerSettings) {
-        let searchInterval = max(settings.searchInterval, Algolia.pollSpacing * settings.searches.count)
-        polls = settings.searches.map { query in
-            let slug = Slug(query: query)
-            return Poll(subject: .search(slug), name: "hn/searches/\(slug)", interval: searchInterval) { _ in
-                .search(query: query)
-            }
-        }
-        polls += settings.feeds.map { name, interval, definition in
-            Poll(subject: .feed(name), name: "feeds/\(name)", interval: interval, definition: definition) {
-                .feed(name, validators: $0.validators, heldPictures: $0.pictures, definition: definition)
-            }
-        }
+        polls = settings.polls.map { Entry(poll: $0) }
         timeout = .minutes(2) + settings.retryFor * 2
         mode = settings.mode
     }
@@ -56,14 +42,14 @@ struct PollScheduler: Sendable {
     var isAnswered: Bool { polls.allSatisfy(\.isAnswered) }
 
     /// Searches may bring threads to follow, so a pass is not issued until they have answered.
-    var awaitsSearch: Bool { polls.contains { if case .search = $0.subject { !$0.isAnswered } else { false } } }
+    var awaitsSearch: Bool { polls.contains { $0.bringsThreads && !$0.isAnswered } }
 
     var threads: [ItemID] { polls.flatMap(\.pollState.threads) }
     var hasThreads: Bool { polls.contains { !$0.pollState.threads.isEmpty } }
 
     var statuses: [SourceStatus] {
         polls.map { poll in
-            var status = SourceStatus(name: poll.name, interval: poll.interval)
+            var status = SourceStatus(name: poll.subject.documentKey.description, interval: poll.interval)
             status.answeredAt = poll.pollState.answeredAt
             status.problem = poll.pollState.problem
             return status
@@ -97,7 +83,7 @@ struct PollScheduler: Sendable {
         for index in polls.indices { polls[index].state = .due }
     }
 
-    private func due(_ poll: Poll) -> Instant {
+    private func due(_ poll: Entry) -> Instant {
         switch (poll.state, mode) {
         case (.due, .singlePass): .distantPast
         case (_, .singlePass): .distantFuture

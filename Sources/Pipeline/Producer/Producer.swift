@@ -1,8 +1,8 @@
-import Driver
-import Kafka
+import Basics
+import HackerNews
+import MachineCore
 import Messages
-import Support
-import Upstream
+import XKCD
 
 /// Decides what is read, and when. It keeps nothing of its own: it reads `control` back, and sweeps all that it follows.
 package struct Producer: Machine {
@@ -49,7 +49,9 @@ package struct Producer: Machine {
         lease = ProducerLease(settings: settings.digest)
         poller = SourcePoller(settings: settings)
         lists = StoryLists(names: settings.lists, maxStories: settings.top)
-        threads = ThreadScheduler(settings: settings)
+        threads = ThreadScheduler(
+            mode: settings.mode, pollInterval: settings.pollInterval, sweepInterval: settings.sweepInterval,
+            retryFor: settings.retryFor)
         comics = ComicScheduler(selection: settings.comics, firstWait: settings.retryFor + settings.comicInterval * 2)
         polls = PollScheduler(settings: settings)
         requests = FollowRequestQueue(partitions: topics.all(.requests))
@@ -288,11 +290,11 @@ package struct Producer: Machine {
         var failure: ReadFailure?
         switch (outcome.resource, outcome.result) {
         case (.list(let name), .success(.ids(let ids))): failure = lists.adopt(name, ids, &actions)
-        case (_, .success(.comic(let comic))): comics.latest = comic.id
+        case (_, .success(.document(.comic(let comic, _), _))): comics.latest = comic.id
         case (_, .failure(let error)): failure = error
         case (_, .success): break
         }
-        if outcome.resource.source == .hackerNews { threads.absorb(outcome, &actions) }
+        if outcome.resource != .latestComic { threads.absorb(outcome, &actions) }
         guard let (name, hasChanged) = poller.finishPoll(outcome.resource, failure: failure, at: actions.now) else {
             return
         }

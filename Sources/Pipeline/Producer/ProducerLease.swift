@@ -1,5 +1,5 @@
+import Basics
 import Messages
-import Support
 
 /// Keeps two producers from undoing each other's decisions. The one that began first works, and the other stands by.
 ///

@@ -1,12 +1,9 @@
+import Basics
+import MachineCore
 import Messages
-import Support
+import XKCD
 
 package struct ProducerSettings: Sendable {
-    package enum Comics: Equatable, Sendable {
-        case none, all
-        case latest(Int)
-    }
-
     package enum Company: Sendable {
         /// `produce`. A single pass ends as soon as the broker has it.
         case alone
@@ -17,9 +14,9 @@ package struct ProducerSettings: Sendable {
     package var lists: [Slug] = []
     package var top = 500
     package var stories: [ItemID] = []
-    package var comics = Comics.none
-    package var searches: [String] = []
-    package var feeds: [(name: Slug, interval: Duration, definition: Digest)] = []
+    package var comics = ComicSelection.none
+    /// The searches and feeds.
+    package var polls: [Poll] = []
     package var pollInterval = Duration.seconds(10)
     package var sweepInterval = Duration.seconds(1800)
     package var retryFor = Duration.seconds(30)
@@ -35,13 +32,18 @@ package struct ProducerSettings: Sendable {
         if !stories.isEmpty { parts.append(stories.count.counting("chosen thread")) }
         if case .latest(let count) = comics { parts.append("the latest \(count.counting("comic"))") }
         if comics == .all { parts.append("every comic") }
-        if !searches.isEmpty { parts.append(searches.count.counting("search")) }
-        if !feeds.isEmpty { parts.append(feeds.count.counting("feed")) }
+        for kind in polls.map(\.subject.kind).withoutRepeats() {
+            parts.append(polls.count { $0.subject.kind == kind }.counting(kind.name))
+        }
         return parts.isEmpty ? "only what is requested" : parts.joined(separator: ", ")
     }
 
     /// Two producers with the same digest follow the same things.
-    var digest: Digest { Digest(of: "\(summary) \(stories) \(searches) \(feeds.map(\.name))") }
+    var digest: Digest {
+        Digest(
+            of:
+                "\(summary) \(stories) \(polls.filter(\.bringsThreads).map(\.subject)) \(polls.filter { !$0.bringsThreads }.map(\.subject))"
+        )
+    }
     var comicInterval: Duration { pollInterval * 6 }
-    var searchInterval: Duration { pollInterval * 3 }
 }

@@ -1,6 +1,7 @@
+import Basics
+import MachineCore
 import Messages
-import Support
-import Upstream
+import XKCD
 
 /// The sources that the producer polls itself: when each is due, and how it last answered.
 struct SourcePoller: Sendable {
@@ -12,6 +13,8 @@ struct SourcePoller: Sendable {
         var isInFlight = false
         var hasBeenPolled = false
         var failingSince: Instant?
+
+        var site: SiteID { resource == .latestComic ? XKCD.id : .hackerNews }
     }
 
     private var entries: [Entry] = []
@@ -22,7 +25,7 @@ struct SourcePoller: Sendable {
     init(settings: ProducerSettings) {
         mode = settings.mode
         for list in settings.lists { add(.list(list), named: "hn/lists/\(list)", every: settings.pollInterval) }
-        if settings.comics != .none { add(.comic(nil), named: "xkcd", every: settings.comicInterval) }
+        if settings.comics != .none { add(.latestComic, named: "xkcd", every: settings.comicInterval) }
     }
 
     var nextDue: Instant { entries.lazy.filter { !$0.isInFlight }.map(\.due).min() ?? .distantFuture }
@@ -39,7 +42,7 @@ struct SourcePoller: Sendable {
     /// Hacker News's sources that have failed at two polls or more. Without them, no thread is current.
     func problems(at now: Instant) -> [Problem] {
         entries.compactMap { entry in
-            guard entry.resource.source == .hackerNews, let since = entry.failingSince, now - since >= entry.interval
+            guard entry.site == .hackerNews, let since = entry.failingSince, now - since >= entry.interval
             else { return nil }
             return Problem(.stalled, entry.status.failure ?? "")
         }
@@ -73,7 +76,7 @@ struct SourcePoller: Sendable {
             entries[index].isInFlight = true
             entries[index].due = mode == .continuous ? now + interval : .distantFuture
             let retryBudget = mode == .continuous ? min(retryFor, interval * 0.8) : retryFor
-            return Read(entries[index].resource, retryBudget: retryBudget)
+            return Read(entries[index].resource, from: entries[index].site, retryBudget: retryBudget)
         }
     }
 

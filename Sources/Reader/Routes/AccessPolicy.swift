@@ -1,5 +1,5 @@
+import Basics
 import HTTPServer
-import Support
 
 /// The rules that a request must pass before any route sees it.
 struct AccessPolicy: Sendable {

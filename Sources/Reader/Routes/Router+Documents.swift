@@ -1,7 +1,8 @@
+import Basics
+import DocumentFormat
 import HTTPServer
 import JSON
-import OutputFolder
-import Support
+import Messages
 import ThreadmillDocuments
 
 extension Router {
@@ -14,7 +15,7 @@ extension Router {
             let age = status["answered_at"].string.flatMap(Timestamp.init).map {
                 max(0, WallTime.now.unixSeconds - $0.unixSeconds)
             }
-            let name = key == .comicIndex ? "xkcd" : key.description.split(separator: "/").last.map(String.init)
+            let name = key == .comicIndex ? "xkcd" : key.name
             return .fields([
                 "name": JSONValue(name), "title": JSONValue(document["query"].string ?? name),
                 "total": JSONValue(document[field].elements?.count),
@@ -23,20 +24,21 @@ extension Router {
                 "interval_seconds": status["interval_seconds"], "problem": status["problem"],
             ])
         }
-        func all(in folder: String) -> JSONValue { .array(library.keys(in: folder).compactMap(describe)) }
-        return .fields([
-            "lists": all(in: "hn/lists"), "searches": all(in: "hn/searches"), "feeds": all(in: "feeds"),
+        let general = JSONValue.fields([
             "comics": describe(.comicIndex) ?? .null, "indexing": .bool(indexer.isIndexing),
             "demo": .bool(library.isDemo),
             "read_only": .bool(settings.isReadOnly),
         ])
+        return DocumentKind.all.filter(\.isConfigurable).reduce(general) { sources, kind in
+            sources.setting(kind.route, to: .array(library.keys(of: kind).compactMap(describe)))
+        }
     }
 
     func page(of key: DocumentKey, _ request: Request) throws -> Response {
         let window = try Window(request)
         guard let (field, kind) = key.listing,
             var entries = library.json(key)?[field].elements ?? (key == .comicIndex ? [] : nil)
-        else { throw Refusal.absent(key.kind) }
+        else { throw Refusal.absent(key.kind.name) }
         func name(_ entry: JSONValue) -> EntryKey { EntryKey(kind: kind, id: entry["id"].scalarText ?? "") }
         let view = try BookmarkFilter(marks, request)
         if view.leavesAnyOut { entries = entries.filter { view.shows(name($0)) } }

@@ -1,8 +1,8 @@
+import Basics
+import DocumentFormat
 import HTTPServer
-import JSON
-import OutputFolder
-import Service
-import Support
+import Messages
+import Observability
 
 /// From a request to its response.
 struct Router: Sendable {
@@ -58,15 +58,15 @@ struct Router: Sendable {
     }
 
     private func read(_ path: [String], _ request: Request, gate: AccessPolicy) throws -> Response {
+        if path.count == 2, let kind = DocumentKind.all.first(where: { $0.isConfigurable && $0.route == path[0] }) {
+            return try page(of: DocumentKey(kind, path[1]), request)
+        }
         switch (path.first, path.count) {
         case ("sources", 1): return .json(sources())
-        case ("lists", 2): return try page(of: .list(path[1]), request)
-        case ("searches", 2): return try page(of: .search(path[1]), request)
-        case ("feeds", 2): return try page(of: .feed(path[1]), request)
-        case ("comics", 1): return try page(of: .comicIndex, request)
-        case ("threads", 2): return try thread(path[1])
-        case ("comics", 2): return try comic(path[1])
-        case ("feeds", 3): return try feedEntry(EntryKey(checking: "feed:\(path[1])", id: path[2]))
+        case (DocumentKind.comicIndex.route, 1): return try page(of: .comicIndex, request)
+        case (DocumentKind.thread.route, 2): return try thread(path[1])
+        case (DocumentKind.comic.route, 2): return try comic(path[1])
+        case (DocumentKind.feed.route, 3): return try feedEntry(EntryKey(checking: "feed:\(path[1])", id: path[2]))
         case ("search", 1): return try search(request)
         case ("favourites", 1): return try page(of: .favourites, request)
         case ("hidden", 1): return try page(of: .hidden, request)

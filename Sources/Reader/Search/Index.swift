@@ -1,7 +1,8 @@
+import Basics
+import DocumentFormat
 import JSON
-import OutputFolder
+import Platform
 import SQLite
-import Support
 import ThreadmillDocuments
 
 /// One connection to the search index. The index can be deleted at any time, and is then made again from the files.
@@ -25,7 +26,9 @@ final class Index {
             CREATE INDEX passages_by_slot ON passages (slot);
             CREATE VIRTUAL TABLE words USING fts5(
                 title, body, tokenize = "ascii tokenchars '+#'", prefix = '1 2 3', detail = column, columnsize = 0);
-            """
+            """,
+            // Words are folded in another way, so every file is indexed again.
+            "DELETE FROM files; DELETE FROM entries; DELETE FROM passages; DELETE FROM words;",
         ])
 
     struct Match {

@@ -1,8 +1,9 @@
-import JSON
+import Basics
+import DocumentFormat
+import Observability
 import OutputFolder
+import Platform
 import SQLite
-import Service
-import Support
 import Synchronization
 
 /// Keeps the index in step with the folder, and announces each changed document once it can be found.

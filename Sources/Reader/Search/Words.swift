@@ -1,4 +1,5 @@
-import Support
+import Basics
+import UnicodeFolding
 
 /// Splits text into the words that are searched: in lower case, without accents, and with nothing that FTS5 could
 /// read as syntax. Documents and queries both pass through here, so the two always agree.
@@ -8,9 +9,9 @@ enum Words {
         enum Place { case between, inWord, inSuffix }
         var (bytes, place): ([UInt8], Place) = ([], .between)
         bytes.reserveCapacity(text.utf8.count + 1)
-        for scalar in text.unicodeScalars {
-            if scalar.isASCII {
-                let byte = UInt8(ascii: scalar)
+        let isASCII = text.utf8.allSatisfy { $0 < 0x80 }
+        for scalar in (isASCII ? text : text.foldingCaseAndAccents).unicodeScalars {
+            if let byte = scalar.isASCII ? UInt8(ascii: scalar) : struckLetters[scalar] {
                 if byte.isASCIILetter || byte.isASCIIDigit {
                     if place != .inWord { bytes.append(0x20) }
                     bytes.append(byte | 0x20)
@@ -25,9 +26,9 @@ enum Words {
                 // Chinese and Japanese have no spaces, so each of their characters is a word.
                 let standsAlone = scalar.properties.isIdeographic || (0x3040...0x30FF).contains(scalar.value)
                 if standsAlone || place != .inWord { bytes.append(0x20) }
-                bytes += withoutAccents[scalar].map { [$0] } ?? scalar.properties.lowercaseMapping.bytes
+                bytes += scalar.utf8
                 place = standsAlone ? .between : .inWord
-            } else if scalar.properties.generalCategory != .nonspacingMark {
+            } else {
                 place = .between
             }
         }
@@ -38,18 +39,8 @@ enum Words {
         folded.split(separator: 0x20).map { String(decoding: $0, as: UTF8.self) }
     }
 
-    /// From Unicode's own names, such as LATIN SMALL LETTER O WITH STROKE.
-    private static let withoutAccents: [Unicode.Scalar: UInt8] = {
-        let scalars = [0xC0...0x24F, 0x1E00...0x1EFF].joined().compactMap { Unicode.Scalar(UInt32($0)) }
-        let pairs = scalars.compactMap { scalar -> (Unicode.Scalar, UInt8)? in
-            let name = scalar.properties.name?.split(separator: " ") ?? []
-            guard name.count > 4, name[4] == "WITH", name[3].count == 1, let letter = name[3].utf8.first else {
-                return nil
-            }
-            return (scalar, letter | 0x20)
-        }
-        return Dictionary(uniqueKeysWithValues: pairs)
-    }()
+    /// Unicode does not count a stroke as an accent, but people who search for Tromsø or Łódź do.
+    private static let struckLetters = Dictionary(uniqueKeysWithValues: zip("øłđħŧ".unicodeScalars, "oldht".utf8))
 }
 
 /// What someone typed into the search box.

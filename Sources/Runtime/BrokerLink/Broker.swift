@@ -1,7 +1,10 @@
+import Basics
 import Kafka
+import KafkaTypes
 import Messages
-import Service
-import Support
+import MockBroker
+import Observability
+import Platform
 
 /// How to reach Kafka.
 package struct Broker: Sendable {
@@ -9,9 +12,6 @@ package struct Broker: Sendable {
     package static let timeout = Duration.seconds(5)
     /// How long a record is retried before its worker starts over.
     package static let deliveryTimeout = Duration.seconds(30)
-
-    /// Below a broker's default limit, in case the topics were made by someone else. A larger record goes alone.
-    package static let batchBytes = 900_000
 
     /// Properties that would mix up the workers' groups, or commit work that is not done.
     package static let reservedProperties = [
@@ -40,9 +40,10 @@ package struct Broker: Sendable {
     {
         let producer = try KafkaProducer(settings: settings(Self.producing, for: reporter), signalling: wakeup)
         var cluster = try producer.describeCluster(timeout: Self.timeout)
+        let isMock = MockClient.isMock(cluster)
         let absent = topics.plans.filter { cluster.topics[$0.name] == nil }
         // Before anything is made, so that a refusal leaves nothing behind.
-        if !cluster.isMock {
+        if !isMock {
             try checkCleanupPolicies(of: Topic.allCases.filter { cluster.topics[topics[$0]] != nil }, with: producer)
         }
         if !absent.isEmpty {
@@ -56,11 +57,11 @@ package struct Broker: Sendable {
         var found = topics
         for topic in Topic.allCases { found.setPartitions(cluster.topics[topics[topic]] ?? 1, of: topic) }
         // A new partition is listed before it takes records, and a refused first record costs a restart.
-        if makingTopics, !cluster.isMock {
+        if makingTopics, !isMock {
             producer.awaitLeaders(of: found.all(Topic.allCases), timeout: Self.timeout * 2)
         }
         return BrokerConnection(
-            broker: self, reporter: reporter, producer: producer, topics: found, isMock: cluster.isMock)
+            broker: self, reporter: reporter, producer: producer, topics: found, isMock: isMock)
     }
 
     /// A producer for someone who is waiting: it connects in the background, and gives a record up quickly.
@@ -91,8 +92,8 @@ package struct Broker: Sendable {
     private func make(_ plans: [TopicPlan], in cluster: Cluster, with producer: KafkaProducer, as reporter: Reporter)
         throws -> Cluster
     {
-        if cluster.isMock {
-            for plan in plans { _ = try producer.partitionCount(of: plan.name, timeout: Self.timeout) }
+        if MockClient.isMock(cluster) {
+            try MockClient.createTopics(plans, with: producer, timeout: Self.timeout)
         } else {
             let creation = TopicCreation { plans throws(KafkaError) in
                 try producer.createTopics(plans, replicationFactor: replicationFactor, timeout: Self.timeout * 3)
@@ -150,7 +151,7 @@ package struct Broker: Sendable {
     private static let producing = [
         "enable.idempotence": "true", "compression.type": "lz4", "linger.ms": "2", "partitioner": "murmur2_random",
         "message.timeout.ms": String(deliveryTimeout.timeoutMilliseconds), "queue.buffering.max.kbytes": "32768",
-        "batch.size": String(batchBytes),
+        "batch.size": String(Topic.usualBatchBytes),
     ]
 }
 
@@ -173,10 +174,8 @@ package struct BrokerConnection {
     package func consumer(in group: Topics.Group, mode: RunMode, signalling wakeup: Wakeup? = nil) throws
         -> KafkaConsumer
     {
-        // A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait.
-        // No change waits on the producer's consumer, so that one asks less often.
-        let isHurried = mode == .singlePass
-        let fetchWait = isMock ? (isHurried ? 10 : group == .producer ? 300 : 120) : (isHurried ? 100 : 500)
+        let usualWait = Duration.milliseconds(mode == .singlePass ? 100 : 500)
+        let fetchWait = (isMock ? MockClient.fetchWait(in: group, mode: mode) : usualWait).timeoutMilliseconds
         let properties = [
             "group.id": topics.name(of: group), "enable.auto.commit": "false", "enable.auto.offset.store": "false",
             "auto.offset.reset": "earliest", "enable.partition.eof": "true", "fetch.wait.max.ms": String(fetchWait),

@@ -1,7 +1,8 @@
+import Basics
 import Kafka
 import Messages
-import Service
-import Support
+import Observability
+import Platform
 
 /// Runs a worker's session again and again until it ends by itself.
 ///

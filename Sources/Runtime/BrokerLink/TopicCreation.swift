@@ -1,6 +1,6 @@
+import Basics
 import Kafka
-import Messages
-import Support
+import KafkaTypes
 
 /// Makes topics with the best settings that the cluster allows. Managed clusters refuse some of ours.
 struct TopicCreation {

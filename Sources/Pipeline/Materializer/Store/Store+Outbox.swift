@@ -1,7 +1,7 @@
+import Basics
+import DocumentFormat
+import HackerNews
 import Messages
-import OutputFolder
-import SQLite
-import Support
 import ThreadmillDocuments
 
 /// The latest revision of a document.
@@ -111,8 +111,9 @@ extension Store {
         ) { ($0.text(0), $0.optionalInt(1), $0.optionalInt(2)) }
     }
 
-    /// The documents in this folder that are not gone.
-    func documents(in folder: String) throws -> [DocumentKey] {
+    /// Those that are not gone.
+    func documents(of kind: DocumentKind) throws -> [DocumentKey] {
+        let folder = kind.folder
         let sql = "SELECT path FROM documents WHERE path > ? AND path < ? AND digest IS NOT NULL"
         return try database.rows(sql, folder + "/", folder + "0") { DocumentKey(path: $0.text(0)) }.compactMap { $0 }
     }

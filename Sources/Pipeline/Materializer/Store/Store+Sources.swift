@@ -1,7 +1,6 @@
+import Basics
+import DocumentFormat
 import Messages
-import OutputFolder
-import SQLite
-import Support
 import ThreadmillDocuments
 
 extension Store {

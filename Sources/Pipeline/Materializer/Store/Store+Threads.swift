@@ -1,7 +1,8 @@
+import Basics
+import DocumentFormat
+import HackerNews
 import Messages
-import OutputFolder
 import SQLite
-import Support
 import ThreadmillDocuments
 
 extension Store {
@@ -87,13 +88,13 @@ extension Store {
     func forgetThreads(expiredBefore time: WallTime) throws {
         let sql = "SELECT path, revision FROM documents WHERE digest IS NULL AND updated_at < ?"
         for (path, revision) in try database.rows(sql, time.unixSeconds, read: { ($0.text(0), $0.int(1)) }) {
-            guard case .thread(let id) = DocumentKey(path: path), let root = ItemID(id),
+            guard let root = DocumentKey(path: path)?.threadID,
                 try thread(root)?.isExpired != false
             else { continue }
             try set(.revisionFloor, to: max(revision, revisionFloor()))
             try database.run("DELETE FROM documents WHERE path = ?", path)
-            try database.run("DELETE FROM threads WHERE id = ?", id)
-            try database.run("DELETE FROM thread_items WHERE id = ?", id)
+            try database.run("DELETE FROM threads WHERE id = ?", root.rawValue)
+            try database.run("DELETE FROM thread_items WHERE id = ?", root.rawValue)
         }
     }
 

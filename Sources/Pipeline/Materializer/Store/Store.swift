@@ -1,7 +1,8 @@
-import Kafka
+import Basics
+import KafkaTypes
 import Messages
+import Platform
 import SQLite
-import Support
 
 /// The materializer's memory: raw records, revisions, offsets and the outbox, all under one transaction.
 ///

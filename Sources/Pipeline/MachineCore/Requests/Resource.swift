@@ -1,0 +1,98 @@
+import Messages
+
+/// Something that can be asked of a site.
+package enum Resource: Hashable, Sendable {
+    case item(ItemID)
+    case list(Slug)
+    case updates
+    case newestItem
+    case latestComic
+    /// What a job for a comic or a polled source reads first.
+    case document(Job.Order)
+    case picture(url: String)
+}
+
+/// Names a site. Each has its own share of the request pool, and is up or down by itself.
+package struct SiteID: Hashable, Sendable, CustomStringConvertible {
+    package static let hackerNews = SiteID("hn")
+
+    /// As in metrics and logs.
+    package let description: String
+
+    package init(_ name: String) { description = name }
+}
+
+/// A reply that made sense.
+package enum Reply: Equatable, Sendable {
+    case item(Item)
+    case ids([ItemID])
+    case picture(Picture)
+    /// The remark is for the log. It reads after the source's name and a colon.
+    case document(Snapshot.Content, remark: String? = nil)
+}
+
+package struct ReadFailure: Error, Equatable, Sendable {
+    /// The raw value is a label of the requests metric.
+    package enum Kind: String, Sendable {
+        /// No answer came at all.
+        case unreachable
+        /// The site as a whole seems unwell: a server error, a broken connection, a login page.
+        case serverError = "unwell"
+        /// The site is well, but does not have this one thing just now.
+        case absent
+        /// Asking again would give the same.
+        case permanent = "refused"
+    }
+
+    package let kind: Kind
+    /// Reads after "could not be read:". It holds no URL and no secret.
+    package let reason: String
+    package let retryAfter: Duration?
+    /// The site turned the request away, as it does when it is asked too much.
+    package let isRefusal: Bool
+
+    package init(_ kind: Kind, _ reason: String, retryAfter: Duration? = nil, isRefusal: Bool = false) {
+        self.kind = kind
+        self.reason = reason
+        self.retryAfter = retryAfter
+        self.isRefusal = isRefusal
+    }
+}
+
+/// Asks for a resource, with retries.
+package struct Read: Equatable, Sendable {
+    package let resource: Resource
+    package let site: SiteID
+    /// Comes back in the result. Of two reads with one priority, the earlier task's goes first.
+    package var owner = TaskID()
+    package var priority: Priority
+    /// How long after its first attempt it may still be retried.
+    package var retryBudget: Duration
+    /// The most requests, redirects included, for a site that counts them.
+    package var maxRequests = Int.max
+    /// The most attempts, if the last found the resource ``ReadFailure/Kind/absent``.
+    package var maxAttemptsWhenAbsent = Int.max
+
+    package init(
+        _ resource: Resource, from site: SiteID = .hackerNews, priority: Priority = Priority(.news),
+        retryBudget: Duration
+    ) {
+        self.resource = resource
+        self.site = site
+        self.priority = priority
+        self.retryBudget = retryBudget
+    }
+}
+
+/// How a ``Read`` ended.
+package struct ReadResult: Equatable, Sendable {
+    package let resource: Resource
+    package let owner: TaskID
+    package let result: Result<Reply, ReadFailure>
+
+    package init(_ resource: Resource, owner: TaskID = TaskID(), result: Result<Reply, ReadFailure>) {
+        self.resource = resource
+        self.owner = owner
+        self.result = result
+    }
+}

@@ -1,0 +1,119 @@
+import Basics
+import Messages
+
+/// Works out what is wrong with the whole pipeline, from what reaches the materializer and what fails to.
+///
+/// Silence is timed on the materializer's own monotonic clock, so a wrong clock elsewhere can hide nothing.
+struct PipelineHealth {
+    /// The fetchers are stalled if the last notice that they have had is this much older than the producer's.
+    static let maxNoticeLag = Duration.seconds(30)
+    static let maxClockSkew = Duration.seconds(5)
+    /// A greater share of the followed threads that is incomplete, or cannot be refreshed, is a problem.
+    static let maxFaultyShare = 0.05
+    /// A listed story that is still unread after this long is a problem.
+    static let maxPendingTime = Duration.minutes(2)
+    static let maxLagRecords = 1000
+
+    private let mode: RunMode
+    private let jobPartitions: Int
+    private var workers: [Int: (health: WorkerHealth, heardAt: Instant)] = [:]
+    private var producerHeardAt: Instant
+    private var lease: Lease?
+    private var producerSkew: Duration?
+    /// Since when each condition has held without a break.
+    private var since: [Condition: Instant] = [:]
+    var deadLetters = RecentCount()
+
+    private enum Condition {
+        case unservedPartitions, noticesLag, clockSkew, pendingThreads, lag
+    }
+
+    init(mode: RunMode, jobPartitions: Int, at now: Instant) {
+        self.mode = mode
+        self.jobPartitions = jobPartitions
+        producerHeardAt = now
+    }
+
+    /// Whether a producer that runs on has sent its first notices, and so has issued a job for all that it follows.
+    var isFollowing: Bool { workers.values.contains { $0.health.role == .producer && $0.health.lastNotice != nil } }
+
+    mutating func heard(_ health: WorkerHealth, at now: Now) {
+        workers[health.instance] = (health, now.instant)
+        if health.role == .producer { producerSkew = now.wall - health.sentAt }
+    }
+
+    /// For each new `sources` record.
+    mutating func heardProducer(holding lease: Lease?, at now: Instant) {
+        producerHeardAt = now
+        self.lease = lease
+    }
+
+    /// - Parameters:
+    ///   - status: What the store and the producer's last `sources` record say.
+    ///   - lag: How many records the materializer has yet to read.
+    ///   - now: The time.
+    mutating func problems(given status: PipelineStatus, lag: Int, at now: Instant) -> [Problem] {
+        var problems = mode == .continuous ? workerProblems(sources: status.sources, at: now) : []
+        problems += status.sources.compactMap(\.failure).map { Problem(.degraded, $0) }
+        let faulty = max(status.incomplete.count, status.failing)
+        if Double(faulty) > Self.maxFaultyShare * Double(status.followed), status.followed > 0 {
+            let threads = "\(faulty.grouped) of \(status.followed.counting("followed thread"))"
+            problems.append(Problem(.degraded, "\(threads) could not be read whole. They are being tried again."))
+        }
+        if hasLasted(.pendingThreads, if: status.pending > 0, for: Self.maxPendingTime, at: now) {
+            problems.append(
+                Problem(.degraded, "The fetchers have yet to read \(status.pending.counting("listed thread"))."))
+        }
+        if hasLasted(.lag, if: lag > Self.maxLagRecords, for: .minutes(1), at: now) {
+            problems.append(Problem(.stalled, "The materializer is \(lag.counting("record")) behind."))
+        }
+        if let count = deadLetters.recent(at: now) { problems.append(Problem(deadLetters: count, by: "materializer")) }
+        var said = Set<String>()
+        let stalls = problems.filter { $0.severity == .stalled }
+        return (stalls + problems).filter { said.insert($0.description).inserted }
+    }
+
+    private mutating func workerProblems(sources: [SourceStatus], at now: Instant) -> [Problem] {
+        workers = workers.filter { now - $0.value.heardAt < Heartbeat.timeout }
+        let reports = workers.sorted { $0.key < $1.key }.map(\.value.health)
+        var problems = reports.flatMap(\.problems)
+
+        // A producer with no lease makes single passes, or is of the first release, and speaks only when it polls.
+        let poll = Duration.milliseconds(sources.map(\.intervalMilliseconds).min() ?? 0)
+        let silence = now - producerHeardAt
+        if lease?.isReleased == true {
+            problems.append(Problem(.stalled, "The producer has stopped."))
+        } else if silence > max(Heartbeat.timeout, lease == nil ? poll * 3 : .zero) {
+            problems.append(Problem(.stalled, "No producer has been heard from for \(Int(silence.inSeconds)) s."))
+        }
+
+        let fetchers = reports.filter { $0.role == .fetcher && !$0.partitions.isEmpty }
+        let unserved = jobPartitions - Set(fetchers.flatMap(\.partitions)).count
+        if hasLasted(.unservedPartitions, if: unserved > 0, for: Heartbeat.interval * 2, at: now) {
+            problems.append(Problem(.stalled, "No fetcher is serving \(unserved) of the \(jobPartitions) partitions."))
+        }
+        // The heartbeats may be apart by a poll, so a fetcher is behind only if it stays so for longer than that.
+        let sent = reports.filter { $0.role == .producer }.compactMap(\.lastNotice).max() ?? .distantPast
+        let isBehind = fetchers.contains { sent - ($0.lastNotice ?? .distantPast) > Self.maxNoticeLag }
+        if hasLasted(.noticesLag, if: isBehind, for: Heartbeat.timeout, at: now) {
+            problems.append(Problem(.stalled, "A fetcher is behind with its jobs, so its threads are not current."))
+        }
+
+        let skew = reports.contains { $0.role == .producer } ? producerSkew ?? .zero : .zero
+        if hasLasted(.clockSkew, if: max(skew, .zero - skew) > Self.maxClockSkew, for: Heartbeat.interval * 2, at: now)
+        {
+            let difference =
+                skew > .zero
+                ? "\(skew.spoken) ahead of the producer's, or its records come that late"
+                : "\((.zero - skew).spoken) behind the producer's"
+            problems.append(Problem(.degraded, "The materializer's clock is \(difference)."))
+        }
+        return problems
+    }
+
+    private mutating func hasLasted(_ condition: Condition, if holds: Bool, for span: Duration, at now: Instant) -> Bool
+    {
+        since[condition] = holds ? since[condition] ?? now : nil
+        return since[condition].map { now - $0 >= span } ?? false
+    }
+}

@@ -1,0 +1,53 @@
+import Basics
+import DocumentFormat
+import JSON
+import Messages
+import ThreadmillDocuments
+
+/// What `status.json` says. That file is no document: it has no revision, and is rewritten every few seconds.
+package struct PipelineStatus: Equatable, Sendable {
+    /// The longest that a materializer which is at work goes without writing the file.
+    package static let interval = Duration.seconds(5)
+    static let maxListed = 100
+
+    package var sources: [SourceStatus] = []
+    package var followed = 0
+    package var incomplete: [ItemID] = []
+    /// Listed stories that have not been read yet.
+    package var pending = 0
+    /// Threads that must be read again.
+    package var failing = 0
+    package var problems: [Problem] = []
+
+    func file(at now: WallTime) -> [UInt8] {
+        var json = JSONWriter()
+        json.object { json in
+            json.field("schema", Envelope.schema)
+            json.field("updated_at", Timestamp(unixSeconds: now.unixSeconds))
+            json.field("problems", problems.map(\.description))
+            json.field("sources", sources.map { Self.describe($0, at: now) })
+            json.field("followed_threads", followed)
+            json.field("pending_threads", pending)
+            json.field("incomplete_threads", incomplete.count)
+            json.field("incomplete_ids", incomplete.prefix(Self.maxListed).map(\.rawValue))
+        }
+        return json.bytes + "\n".bytes
+    }
+
+    /// For a materializer that cannot work: the file that is there, with this as its one problem.
+    package static func file(_ existing: [UInt8], withProblem problem: String) -> [UInt8]? {
+        (try? JSONValue(parsing: existing)).map {
+            $0.setting("problems", to: .array([.string(problem)])).jsonBytes + [0x0A]
+        }
+    }
+
+    private static func describe(_ source: SourceStatus, at now: WallTime) -> JSONValue {
+        .fields([
+            "name": .string(source.name),
+            "answered_at": JSONValue(source.answeredAt.map { Timestamp(unixSeconds: $0.unixSeconds).description }),
+            "age_seconds": JSONValue(source.answeredAt.map { max(0, Int((now - $0).inSeconds)) }),
+            "interval_seconds": .number(String(Double(source.intervalMilliseconds) / 1000)),
+            "problem": JSONValue(source.problem),
+        ])
+    }
+}

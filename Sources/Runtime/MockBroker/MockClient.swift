@@ -1,0 +1,19 @@
+import Kafka
+import KafkaTypes
+import Messages
+
+/// What a client does differently when its broker turns out to be the mock.
+package enum MockClient {
+    package static func isMock(_ cluster: Cluster) -> Bool { cluster.id?.hasPrefix("mockCluster") == true }
+
+    /// The mock has no admin requests, and makes a topic when it is first named.
+    package static func createTopics(_ plans: [TopicPlan], with producer: KafkaProducer, timeout: Duration) throws {
+        for plan in plans { _ = try producer.partitionCount(of: plan.name, timeout: timeout) }
+    }
+
+    /// A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait, so a
+    /// shorter one buys latency with idle CPU. Few changes wait on the producer's consumer, so that one asks less often.
+    package static func fetchWait(in group: Topics.Group, mode: RunMode) -> Duration {
+        .milliseconds(mode == .singlePass ? 10 : group == .producer ? 300 : 120)
+    }
+}

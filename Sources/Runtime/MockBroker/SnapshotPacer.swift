@@ -1,0 +1,50 @@
+import Basics
+import KafkaTypes
+import Messages
+
+/// Sends snapshots to the embedded broker no faster, and no larger, than it can keep them.
+package struct SnapshotPacer {
+    package enum Step {
+        case send(ProducerRecord, token: Int)
+        case reject(token: Int)
+    }
+
+    /// The mock loses a batch that pushes every earlier one out, so any two in a row must fit in what it keeps. A
+    /// batch of small records stays under the first size. A larger record follows a spacer, and has the second as its limit.
+    static let maxUnspacedBytes = Topic.usualBatchBytes
+    package static let maxRecordBytes = (4 << 20) + (64 << 10)
+    /// The numbers of a fetcher's own records start at 1.
+    package static let spacerToken = 0
+
+    private let backlog: UnreadBytes
+    private let hearsOfReads: Bool
+    /// No request starts while any wait, so they stay few.
+    private var waiting: ArraySlice<(record: ProducerRecord, token: Int)> = []
+
+    /// - Parameter backlog: Nil if the materializer is in another process.
+    package init(backlog: UnreadBytes?) { (self.backlog, hearsOfReads) = (backlog ?? UnreadBytes(), backlog != nil) }
+
+    package var isEmpty: Bool { waiting.isEmpty }
+
+    package mutating func add(_ record: ProducerRecord, token: Int) { waiting.append((record, token)) }
+
+    /// What there is room for now, in order.
+    package mutating func take(at now: Instant) -> [Step] {
+        guard !waiting.isEmpty else { return [] }
+        if !hearsOfReads { backlog.forgetOld(at: now) }
+        var steps: [Step] = []
+        while let (record, token) = waiting.first {
+            let size = record.value?.count ?? 0
+            guard size > Self.maxRecordBytes || backlog.admit(record, at: now) else { return steps }
+            waiting.removeFirst()
+            if size > Self.maxUnspacedBytes, size <= Self.maxRecordBytes {
+                let spacer = ProducerRecord(
+                    topic: record.topic, partition: record.partition, key: record.key, value: Heartbeat.value)
+                steps.append(.send(spacer, token: Self.spacerToken))
+            }
+            steps.append(size > Self.maxRecordBytes ? .reject(token: token) : .send(record, token: token))
+        }
+        waiting = []
+        return steps
+    }
+}

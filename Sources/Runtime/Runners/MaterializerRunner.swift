@@ -1,0 +1,154 @@
+import Basics
+import BrokerLink
+import Kafka
+import KafkaTypes
+import Materializer
+import MockBroker
+import Observability
+import OutputFolder
+import Platform
+
+/// Runs a ``Materializer`` on a thread of its own, against Kafka and the real disk.
+package struct MaterializerRunner: Sendable {
+    /// A batch is whatever has arrived while the last was being written, up to this.
+    static let maxBatch = (records: 512, bytes: 2 << 20)
+    /// How long it goes on reading after a request to stop.
+    static let drainTimeout = Duration.seconds(3)
+    /// With `--retain`, this much of the store's disk is set aside. It is given up when a write fails, so that the
+    /// store has room to record what expires.
+    static let reserveBytes = 4 << 20
+
+    package let broker: Broker
+    package let reporter: Reporter
+    package let out: String
+    package let state: String
+    package let settings: MaterializerSettings
+    package var tracker: PassTracker?
+    package var backlog: UnreadBytes?
+
+    package init(broker: Broker, reporter: Reporter, out: String, state: String, settings: MaterializerSettings) {
+        self.broker = broker
+        self.reporter = reporter
+        self.out = out
+        self.state = state
+        self.settings = settings
+    }
+
+    private var reservePath: String { "\(state)/reserve" }
+
+    package func run(until stop: StopSignal) async throws {
+        let supervisor = Supervisor(broker: broker, reporter: reporter, mode: settings.mode)
+        try await supervisor.run(until: stop, onFailure: noteInStatus) { started in
+            do { try session(until: stop, started: started) } catch {
+                if !(error is KafkaError) { try? Files.remove(reservePath) }
+                throw Store.explain(error, folder: state)
+            }
+        }
+    }
+
+    private func session(until stop: StopSignal, started: () -> Void) throws {
+        let folder = try OutputFolder(claiming: out, isDemo: settings.isDemo)
+        let stateLock = state == out ? nil : try OutputFolder.lock(state, flag: "--state")
+        defer { withExtendedLifetime(stateLock) {} }
+        let store = try Store(folder: state, isDemo: settings.isDemo)
+
+        let (link, wakeup) = (try broker.connect(as: reporter), Wakeup())
+        let consumer = try link.consumer(in: .materializer, mode: settings.mode, signalling: wakeup)
+        var settings = settings
+        settings.broker = broker.isEmbedded ? .embedded : link.isMock ? .mock : .durable
+        let sink = ReportSink(reporter: reporter, tracker: tracker)
+        let materializer = try Materializer(
+            store: store, disk: folder, publisher: link, topics: link.topics, settings: settings,
+            controlLog: link.controlLog(from: consumer), freshToken: .random(in: 0 ... .max), at: .current
+        ) { pass($0, to: sink, pausing: consumer) }
+        let sources = link.topics.all(.snapshots, .control)
+        let starts = sources.map { ($0, materializer.offsets[$0].map(KafkaConsumer.Start.offset) ?? .beginning) }
+        try consumer.assign(Dictionary(uniqueKeysWithValues: starts), timeout: Broker.timeout)
+        started()
+        if settings.retain != nil, (try? Files.allocate(reservePath, bytes: Self.reserveBytes)) == nil {
+            try? Files.remove(reservePath)
+        }
+
+        var committed: [TopicPartition: Offset] = [:]
+        var nextCommit = Instant.distantPast
+        var deadline = Instant.distantFuture
+        var isPassComplete: Bool { settings.mode == .singlePass && tracker?.finished.isRaised == true }
+        while !isPassComplete {
+            if deadline == .distantFuture, stop.isRaised { deadline = .now + Self.drainTimeout }
+            let batch = try nextBatch(from: consumer, wakeup: wakeup)
+            try store.checkStillThere(in: state)
+            try folder.checkStillThere()
+            try materializer.process(batch, at: .current)
+            backlog?.wasRead(batch)
+            reporter.beat()
+            if .now >= nextCommit {
+                // The store's offsets are the ones that count. These only let operators see the lag.
+                if committed != materializer.offsets { consumer.commit(materializer.offsets) }
+                committed = materializer.offsets
+                nextCommit = .now + .seconds(1)
+                materializer.lag = sources.reduce(0) {
+                    $0 + max(0, (consumer.knownEnd(of: $1) ?? 0) - (committed[$1] ?? 0))
+                }
+                reporter.metrics.set(.lag, reporter.worker, to: Double(materializer.lag))
+            }
+            guard .now < deadline, !batch.isEmpty || !stop.isRaised else { break }
+            guard batch.isEmpty else { continue }
+            backlog?.forgetOld(at: .now)
+            waitUntilReadable(
+                [wakeup.descriptor, stop.descriptor], atMost: min(materializer.nextWake, nextCommit) - .now)
+        }
+        try materializer.finish(at: .current, isPassComplete: isPassComplete)
+        reporter.setProblem("stopping")
+        guard !broker.isEmbedded else { return }
+        consumer.commit(materializer.offsets)
+        consumer.close()
+    }
+
+    private func nextBatch(from consumer: KafkaConsumer, wakeup: Wakeup) throws -> [ConsumerRecord] {
+        wakeup.reset()
+        var batch: [ConsumerRecord] = []
+        var bytes = 0
+        while batch.count < Self.maxBatch.records, bytes < Self.maxBatch.bytes, let event = try consumer.poll() {
+            guard case .record(let record) = event else { continue }
+            batch.append(record)
+            bytes += record.value?.count ?? 0
+        }
+        return batch
+    }
+
+    /// `status.json` must not go on saying that all is well. This may fail too, and its age then shows the trouble.
+    @Sendable private func noteInStatus(_ failure: Failure) {
+        let path = "\(out)/\(OutputFolder.statusPath)"
+        guard let existing = try? Files.read(path, maxBytes: 8 << 20),
+            let file = PipelineStatus.file(existing, withProblem: "The materializer cannot work. \(failure.cause)")
+        else { return }
+        try? Files.replace(path, with: file)
+    }
+
+    private func pass(_ note: MaterializerNote, to sink: ReportSink, pausing consumer: KafkaConsumer) {
+        let metrics = reporter.metrics
+        switch note {
+        case .report(let report): sink.take(report)
+        case .hold(let partition): consumer.setPaused(true, partition)
+        case .delivered(let documents, let events):
+            let message = "Wrote \(documents.counting("document")) and \(events.counting("event"))."
+            reporter.log(LogEntry(.debug, message, ["documents": documents, "events": events]))
+            metrics.add(documents, to: .documentsWritten)
+            metrics.add(events, to: .events)
+        case .status(let status):
+            let sources = status.sources
+            metrics.replace(.sourceAnswered, with: sources.map { ($0.name, Double($0.answeredAt?.unixSeconds ?? 0)) })
+            metrics.replace(.sourceInterval, with: sources.map { ($0.name, Double($0.intervalMilliseconds) / 1000) })
+            metrics.set(.threads, to: Double(status.followed))
+            metrics.set(.incompleteThreads, to: Double(status.incomplete.count))
+            metrics.set(.pendingThreads, to: Double(status.pending))
+            let stalls = status.problems.count { $0.severity == .stalled }
+            metrics.set(.problems, "stalled", to: Double(stalls))
+            metrics.set(.problems, "degraded", to: Double(status.problems.count - stalls))
+        }
+    }
+}
+
+extension BrokerConnection: Publisher {
+    package func send(_ record: ProducerRecord, token: Int) throws { try producer.send(record, token: token) }
+}

@@ -1,0 +1,39 @@
+import Basics
+import DocumentFormat
+import JSON
+import Markup
+import Messages
+import ThreadmillDocuments
+
+package struct NamedFeedPage: PolledPage {
+    private let name: Slug
+    private let page: FeedPage
+
+    package init(name: Slug, page: FeedPage) {
+        self.name = name
+        self.page = page
+    }
+
+    package var threads: [ItemID] { [] }
+    package var validators: Validators? { page.validators }
+
+    package var pictures: PagePictures {
+        var pictures = PagePictures()
+        pictures.used = Set(page.entries.compactMap(\.pictureName))
+        pictures.expected = page.expectedPictures
+        pictures.unread = page.unreadPictures
+        return pictures
+    }
+
+    package func document(picturePaths: [Digest: String]) -> any WritableContent {
+        let entries = page.entries.map { entry in
+            let members = (try? JSONValue(parsing: entry.fields.bytes))?.members ?? []
+            return Feed.Entry(
+                id: entry.id, title: entry.title.map(page.isHTML ? PlainText.title : PlainText.tidied),
+                text: page.isHTML ? CleanText(markup: entry.text ?? "").text : PlainText.tidied(entry.text ?? ""),
+                imageURL: WebLink.checked(entry.imageURL), image: entry.pictureName.flatMap { picturePaths[$0] },
+                fields: Dictionary(members.map { ($0.key, FieldValue($0.value)) }) { $1 })
+        }
+        return Feed(name: name.description, entries: entries)
+    }
+}
