@@ -110,6 +110,12 @@ struct Configuration: Sendable {
         let lists = arguments.all(Settings.lists) + [arguments[Settings.lists]]
         producer.lists = lists.reduce([]) { $1.isEmpty ? [] : $0 + $1 }.withoutRepeats()
         producer.top = arguments[Settings.top]
+        producer.isWholeSite = arguments[Settings.wholeSite]
+        if producer.isWholeSite, mode == .singlePass, command == .produce {
+            arguments.add(
+                "produce --once cannot do --whole-site, which takes several rounds of jobs. Use run --once, or drop --once."
+            )
+        }
         (producer.stories, producer.comics) = (arguments.all(Settings.story), arguments[Settings.comics])
         (producer.pollInterval, producer.sweepInterval) = (
             arguments[Settings.pollInterval], arguments[Settings.sweepInterval]

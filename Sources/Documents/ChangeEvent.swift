@@ -8,7 +8,7 @@ public struct ChangeEvent: Codable, Hashable, Sendable {
 
         /// The item became live in this thread.
         public static let added = Kind(rawValue: "added")
-        /// Its title, URL or text changed.
+        /// Its title, URL or text changed, or it moved within the thread. See ``ChangeEvent/changed``.
         public static let edited = Kind(rawValue: "edited")
         /// It stopped being live, or left the thread.
         public static let removed = Kind(rawValue: "removed")
@@ -35,6 +35,9 @@ public struct ChangeEvent: Codable, Hashable, Sendable {
         public var parent: Int?
         /// Comments only.
         public var depth: Int?
+        /// Who is replied to. Comments only.
+        public var parentBy: String?
+        public var permalink: String?
         /// Stories only.
         public var type: String?
         /// Stories only.
@@ -43,6 +46,11 @@ public struct ChangeEvent: Codable, Hashable, Sendable {
         public var url: String?
         /// Stories only.
         public var score: Int?
+
+        private enum CodingKeys: String, CodingKey {
+            case id, state, by, time, text, html, links, parent, depth, permalink, type, title, url, score
+            case parentBy = "parent_by"
+        }
     }
 
     public var schema: Int
@@ -51,13 +59,20 @@ public struct ChangeEvent: Codable, Hashable, Sendable {
     public var kind: Kind
     /// True for the events of a thread's first read.
     public var initial: Bool
+    /// False where a first read adds an item that is older than the pipeline's store. Nil in an event of release 0.1.
+    public var news: Bool?
+    /// For an edit, any of `title`, `url`, `text`, `parent` and `depth`. Nil in an event of release 0.1.
+    public var changed: [String]?
+    /// Set only if the thread's root is a comment. The story's own thread then has the same events.
+    public var storyID: Int?
     /// The revision of the thread that first shows this change.
     public var revision: Int
     public var thread: ThreadReference
     public var item: Item
 
     private enum CodingKeys: String, CodingKey {
-        case schema, kind, initial, revision, thread, item
+        case schema, kind, initial, news, changed, revision, thread, item
+        case storyID = "story_id"
         case eventID = "event_id"
     }
 }

@@ -36,6 +36,8 @@ public struct StoryThread: DocumentContent, Identifiable {
     public var text: String
     public var html: String
     public var links: [String]
+    /// Set only if this thread's root is a comment: the story that it is under.
+    public var storyID: Int?
     public var options: [PollOption]
     /// False once the thread is no longer refreshed.
     public var followed: Bool
@@ -51,6 +53,7 @@ public struct StoryThread: DocumentContent, Identifiable {
         case id, type, state, title, url, by, score, time, permalink, text, html, links, options
         case followed, complete, missing, comments
         case commentCount = "comment_count"
+        case storyID = "story_id"
     }
 
     package init(
@@ -61,7 +64,7 @@ public struct StoryThread: DocumentContent, Identifiable {
         (self.id, self.type, self.state, self.title, self.url) = (id, type, state, title, url)
         (self.by, self.score, self.time, self.text, self.html, self.links) = (by, score, time, text, html, links)
         (self.options, self.followed, self.missing, self.comments) = (options, followed, missing, comments)
-        permalink = "https://news.ycombinator.com/item?id=\(id)"
+        permalink = ItemRecord.permalink(of: id)
         complete = missing.isEmpty
         commentCount = comments.count { $0.state == .live }
     }

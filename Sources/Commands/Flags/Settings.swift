@@ -28,6 +28,9 @@ enum Settings {
         "top", .count(1...1_000_000), default: "500", for: producing, "How many stories of each list.")
     static let story = Setting(
         "story", storyID, repeatable: true, for: producing, "Also follow this thread: an ID or a Hacker News URL.")
+    static let wholeSite = Setting(
+        "whole-site", .toggle, for: producing,
+        "Hold every item that is posted from the first start on, with its thread.")
     static let comics = Setting(
         "comics", comicCount, default: "100", for: producing, "The latest N xkcd comics, all or none.")
     static let search = Setting(
@@ -97,9 +100,8 @@ enum Settings {
         "log-level", .oneOf("LEVEL"), default: "info", for: Command.allCases, "debug, info, warning or error.")
 
     static let flags: [Flag] = [
-        once.flag, demo.flag, demoSite.flag, lists.flag, top.flag, story.flag, comics.flag, search.flag, feeds.flag,
-        out.flag,
-        state.flag,
+        once.flag, demo.flag, demoSite.flag, lists.flag, top.flag, story.flag, wholeSite.flag, comics.flag,
+        search.flag, feeds.flag, out.flag, state.flag,
         retain.flag, brokers.flag, topicPrefix.flag, partitions.flag, replicationFactor.flag, concurrency.flag,
         pollInterval.flag, sweepInterval.flag, requestTimeout.flag, retryFor.flag, cacheItems.flag, hackerNewsURL.flag,
         xkcdURL.flag, algoliaURL.flag, caFile.flag, listen.flag, serve.flag, readOnly.flag, token.flag, allowHost.flag,

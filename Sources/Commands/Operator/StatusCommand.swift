@@ -47,6 +47,9 @@ struct StatusCommand {
             "sources": .array(sources), "followed_threads": file["followed_threads"],
             "pending_threads": file["pending_threads"],
             "incomplete_threads": file["incomplete_threads"], "incomplete_ids": file["incomplete_ids"],
+            "orphans": file["orphans"], "changes_announced": file["changes_announced"],
+            "changes_unannounced": file["changes_unannounced"], "whole_site": file["whole_site"],
+            "archive": file["archive"],
             "lag": lags.map(JSONValue.object) ?? .null, "dead_letters": JSONValue(deadLetters),
         ])
         show(configuration.printsJSON ? status.jsonText : Self.describe(status))
@@ -85,6 +88,31 @@ struct StatusCommand {
         return (lags, try lag(of: .replay, in: [.deadLetters]))
     }
 
+    private static func coverageRows(_ status: JSONValue) -> [(String, String)] {
+        func count(_ value: JSONValue) -> String { (value.int ?? 0).grouped }
+        var rows: [(String, String)] = []
+        let missed = (status["changes_unannounced"].members ?? []).compactMap { kind -> String? in
+            let all = (kind.value.int ?? 0) + (status["changes_announced"][kind.key].int ?? 0)
+            return all == 0 ? nil : "\(count(kind.value)) of \(all.counting(kind.key))"
+        }
+        if !missed.isEmpty { rows.append(("missed by notices", missed.joined(separator: ", "))) }
+        let (site, archive) = (status["whole_site"], status["archive"])
+        if let first = site["first_id"].int {
+            let state = site["on"].bool == true ? "\(count(site["behind"])) behind" : "off now"
+            rows.append(("whole site", "from ID \(first), \(state), \(count(site["retrying"])) being tried again"))
+        }
+        if let ranges = archive["ranges"].elements?.map({ $0.elements?.compactMap(\.int) ?? [] }) {
+            let covered = ranges.reduce(0) { $0 + ($1.last ?? 0) - ($1.first ?? 0) + 1 }
+            let state = archive["under_way"].bool == true ? "\(count(archive["pending"])) to go" : "none under way"
+            rows.append(
+                ("backfill", "\(covered.counting("ID")) covered, \(count(archive["unreadable"])) unreadable, \(state)"))
+        }
+        if let orphans = status["orphans"].int, orphans > 0 {
+            rows.append(("orphans", "\(orphans.counting("comment")) whose story has not been found"))
+        }
+        return rows
+    }
+
     static func describe(_ status: JSONValue) -> String {
         var rows: [(String, String)] = (status["sources"].elements ?? []).map { source in
             let age =
@@ -105,6 +133,7 @@ struct StatusCommand {
         } else {
             rows.append(("files", "no status.json in the folder that --out names"))
         }
+        rows += coverageRows(status)
         rows += status["lag"].members?.map { ("lag of \($0.key)", ($0.value.int ?? 0).counting("record")) } ?? []
         rows.append(
             status["dead_letters"].int.map { ("dead letters", $0.grouped) } ?? (

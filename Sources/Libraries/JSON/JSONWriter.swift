@@ -41,7 +41,9 @@ package struct JSONWriter {
     }
 
     /// Writes members, or a value, that another writer made.
-    package mutating func splice(_ json: [UInt8]) {
+    package mutating func splice(_ json: [UInt8]) { splice(json[...]) }
+
+    package mutating func splice(_ json: ArraySlice<UInt8>) {
         separate()
         bytes += json
     }

@@ -51,6 +51,17 @@ package enum WebLink {
         url.map(PlainText.tidied).flatMap { normalized($0.bytes) == nil ? nil : $0 }
     }
 
+    /// The host of a checked URL in lower case, without a leading `www.`. Nil if it has none.
+    package static func domain(of url: String) -> String? {
+        let authority = url.unicodeScalars.drop { $0 != "/" }.dropFirst(2).prefix {
+            !"/\\?#".unicodeScalars.contains($0)
+        }
+        let address = authority.split(separator: "@", omittingEmptySubsequences: false).last ?? authority
+        let host = address.first == "[" ? address.dropFirst().prefix { $0 != "]" } : address.prefix { $0 != ":" }
+        let name = String(host).trimmed.lowercased()
+        return name.isEmpty ? nil : name.removingPrefix("www.") ?? name
+    }
+
     /// As ``checked(_:)``, with the scheme in lower case.
     static func normalized(_ url: [UInt8]) -> [UInt8]? {
         for scheme in ["https://", "http://"]

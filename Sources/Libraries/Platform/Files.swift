@@ -95,6 +95,12 @@ package enum Files {
             modifiedNanoseconds: modified, sizeBytes: status.st_size, inode: Int(truncatingIfNeeded: status.st_ino))
     }
 
+    /// What this process may still write on the disk that holds the path. Nil if that cannot be told.
+    package static func freeBytes(at path: String) -> Int? {
+        var status = statvfs()
+        return statvfs(path, &status) == 0 ? Int(clamping: status.f_bavail * status.f_frsize) : nil
+    }
+
     /// Makes a file that takes up this much of the disk, without writing to it.
     package static func allocate(_ path: String, bytes: Int) throws(SystemError) {
         let file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0o666)

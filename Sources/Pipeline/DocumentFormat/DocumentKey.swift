@@ -56,6 +56,7 @@ extension Subject {
         case .thread(let id): .thread(id.rawValue)
         case .comic(let id): .comic(id.rawValue)
         case .polled(let kind, let name): DocumentKey(kind, name.description)
+        case .items: preconditionFailure("A batch of items has no document of its own")
         }
     }
 }

@@ -87,6 +87,7 @@ extension StoryThread: WritableContent {
         json.field("text", text)
         json.field("html", html)
         json.field("links", links)
+        if storyID != nil || type == "comment" { json.field("story_id", storyID) }
         json.field("options", options)
         json.field("followed", followed)
         json.field("complete", complete)

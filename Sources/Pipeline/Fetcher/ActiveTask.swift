@@ -89,13 +89,23 @@ struct ActiveTask: Sendable {
             let id = read.items.removeFirst().id
             if case .flushing(.thread(let last)) = stage { read = last }
             read.failures[id] = .failed(reason: Self.tooLarge)
+            read.itemsInAllParts? -= 1
             stage = .flushing(last: .thread(read))
+            return "Item \(id) is left out: \(Self.tooLarge)."
+        case .items(var batch) where batch.items.count > 1:
+            unsent.append(.items(batch.splitOff(from: batch.items.count / 2)))
+            resend(.items(batch))
+            return nil
+        case .items(var batch) where batch.items.count == 1:
+            let id = batch.items.removeFirst().id
+            batch.failures[id] = ItemBatch.Failure(reason: Self.tooLarge, isAbsent: true)
+            resend(.items(batch))
             return "Item \(id) is left out: \(Self.tooLarge)."
         case .comic(let comic, .some):
             resend(.comic(comic, nil))
             return "The picture of \(subject) is left out: \(Self.tooLarge)."
         case .feedPicture: return "A picture of \(subject) is left out: \(Self.tooLarge)."
-        case .failure: return "The broker refuses every snapshot of \(subject)."
+        case .failure, .items: return "The broker refuses every snapshot of \(subject)."
         default:
             resend(.failure(subject, reason: Self.tooLarge))
             return nil

@@ -187,6 +187,9 @@ package struct Fetcher: Machine {
 
     private func reading(for assignment: PendingJob) -> any FetchTask {
         let order = assignment.job.order
+        if case .items(let job) = order {
+            return ItemsTask(job, cohort: cohort.number, retryFor: settings.retryFor, limits: settings.limits)
+        }
         guard case .thread(let job) = order else { return settings.makeTask(order, settings.retryFor) }
         let isCold = cache[job.root, in: assignment.topicPartition]?.outline == nil
         return Crawl(job, cohort: cohort.number, isCold: isCold, retryFor: settings.retryFor, limits: settings.limits)

@@ -10,6 +10,8 @@ package struct ActionBuffer: Sendable {
     package private(set) var clock = StampClock()
     package private(set) var undelivered = 0
     package private(set) var jobsIssued = 0
+    /// These are few and large, so they are dealt out in turn. A hash would leave some fetchers idle.
+    private var itemJobsIssued: UInt64 = 0
     private var actions: [Action] = []
 
     package init(topics: Topics) { self.topics = topics }
@@ -28,6 +30,16 @@ package struct ActionBuffer: Sendable {
         if let subject = job.subject { add(.progress(.issued(.job(subject), job.issuedAt))) }
         jobsIssued += 1
         publish(topics.record(job), as: .job)
+    }
+
+    /// No pass waits for these one by one. The materializer's coverage says when they are done.
+    package mutating func issue(_ jobs: [ItemsJob]) {
+        for job in jobs {
+            var record = topics.record(Job(.items(job), issuedAt: nextStamp()))
+            itemJobsIssued += 1
+            record.partition = topics.partition(forKey: itemJobsIssued, in: .itemJobs)
+            publish(record, as: .job)
+        }
     }
 
     /// One notice for each partition of the Hacker News jobs topic, in order. Returns their stamp.

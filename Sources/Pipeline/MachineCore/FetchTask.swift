@@ -20,7 +20,7 @@ package struct TaskStep {
     /// To be published, in this order.
     package var snapshots: [Snapshot.Content] = []
     package var warning: String?
-    /// The last step has at least one finding.
+    /// The last step has at least one snapshot.
     package var isLast = false
     /// The reads that are still out are no longer wanted.
     package var cancelsReads = false
@@ -30,9 +30,9 @@ package struct TaskStep {
         self.warning = warning
     }
 
-    package static func last(_ finding: Snapshot.Content, warning: String? = nil) -> TaskStep {
+    package static func last(_ snapshot: Snapshot.Content, warning: String? = nil) -> TaskStep {
         var step = TaskStep(warning: warning)
-        step.snapshots = [finding]
+        step.snapshots = [snapshot]
         step.isLast = true
         return step
     }

@@ -4,14 +4,16 @@ import Messages
 
 /// Works out whether the broker is the one that the store last used, and starts afresh with it if not.
 ///
-/// A cluster's ID does not show that it was wiped, so a random mark is kept on both sides.
+/// A cluster's ID does not show that it was wiped, so a random token is kept on both sides.
 struct BrokerPairing {
-    /// The store has been used with a broker, and this one does not hold its mark.
+    /// The store has been used with a broker, and this one does not hold its token.
     let hasLostBroker: Bool
+    /// The broker has seen a later state of this store, or another store.
+    private(set) var isStoreBehind = false
     private let isNew: Bool
     private let store: Store
     private var pairingToken: PairingToken
-    /// Receipts on the broker that tell of pictures which only some other store held.
+    /// Poll states on the broker that tell of pictures which only some other store held.
     private let foreignPollStates: [Subject]
 
     /// - Parameters:
@@ -53,6 +55,7 @@ struct BrokerPairing {
         try store.transaction {
             // Another store has published on these topics, or this one has gone back to an earlier state.
             if let ceiling = found?.revisionCeiling, try isNew || ceiling > store.number(.revisionCeiling) ?? 0 {
+                isStoreBehind = true
                 try store.set(.restoredFloor, to: ceiling)
                 try store.set(.revisionCeiling, to: max(ceiling + 1000, store.number(.revisionCeiling) ?? 0))
             }
@@ -73,21 +76,26 @@ struct BrokerPairing {
         return try blanks + announcement(stamp: stamp, restoring: isNew)
     }
 
-    /// All that a producer needs. The mark is last, so that whoever sees it has seen the rest.
+    /// All that a producer needs. The token is last, so that whoever sees it has seen the rest.
     /// - Parameters:
     ///   - stamp: The latest that the store has seen.
     ///   - isRestoring: Whether the broker may have lost the producer's own records too.
     mutating func announcement(stamp: Stamp, restoring isRestoring: Bool) throws -> [Control] {
-        let stored = try store.controls().filter { if case .pollState = $0.fact { true } else { isRestoring } }
+        let stored = try store.controls().filter { control in
+            switch control.fact {
+            case .pollState, .coverage, .archive: true
+            default: isRestoring
+            }
+        }
         pairingToken.revisionCeiling = try store.number(.revisionCeiling)
         let facts: [Control.Fact] = [
-            .followedThreads(try store.followedThreads()), .heldComics(try store.heldComics()),
+            try store.followedThreads(), .heldComics(try store.heldComics()),
             .pairingToken(pairingToken),
         ]
         return stored + facts.map { Control($0, stamp: stamp) }
     }
 
-    /// The mark, if the store's revision ceiling has risen since that was last announced.
+    /// The token, if the store's revision ceiling has risen since that was last announced.
     mutating func raisedToken(stamp: Stamp) throws -> Control? {
         let ceiling = try store.number(.revisionCeiling)
         guard ceiling != pairingToken.revisionCeiling else { return nil }

@@ -12,28 +12,32 @@ struct RenderedDocument {
     /// The content's fields as JSON. Nil if there is no such document.
     var fields: [UInt8]?
     /// For a thread's events.
-    var thread: StoryThread?
+    var thread: RenderedThread?
+    var hasFile = true
 
     init(_ content: (any WritableContent)? = nil) { fields = content?.fields() }
 
-    init(thread: StoryThread?) {
+    init(thread: RenderedThread?, hasFile: Bool) {
+        self.hasFile = hasFile
         self.thread = thread
-        fields = thread.map { $0.fields(expectedBytes: $0.comments.reduce(1024) { $0 + 200 + $1.html.utf8.count * 2 }) }
+        fields = thread?.fields
     }
 }
 
 /// Makes documents from the store, and gives one a new revision exactly when its content has changed.
 final class DocumentReviser {
-    /// Renditions beyond this are made again at delivery, so that a batch cannot hold every thread in memory.
+    /// Documents beyond this are made again at delivery, so that a batch cannot hold every thread in memory.
     static let maxKeptBytes = 12 << 20
 
     private let store: Store
+    private let threads: ThreadTable
     private let disk: any Disk
     private let isDemo: Bool
     private var kept: [DocumentKey: RenderedDocument] = [:]
     private var keptBytes = 0
 
-    init(store: Store, disk: any Disk, isDemo: Bool) {
+    init(store: Store, threads: ThreadTable, disk: any Disk, isDemo: Bool) {
+        self.threads = threads
         self.store = store
         self.disk = disk
         self.isDemo = isDemo
@@ -48,14 +52,23 @@ final class DocumentReviser {
     {
         let rendered = try given ?? render(key)
         let (last, digest) = (try store.version(of: key), rendered.fields.map { Digest(of: $0) })
-        guard try digest != last?.digest || mayHaveBeenDropped(key, last) else { return false }
+        guard try digest != last?.digest || mayHaveBeenDropped(key, last) else {
+            if var last, rendered.hasFile, !last.hasFile {
+                last.hasFile = true
+                try store.save(last, of: key)
+                try store.enqueueFile(key.path)
+            }
+            return false
+        }
         // A store that is new, or restored from a backup, is behind the files and the topics. A revision must never fall.
-        let floor = try max(
-            last?.revision ?? store.revisionFloor(), disk.revision(of: key.path) ?? 0, store.number(.restoredFloor) ?? 0
-        )
+        let onDisk = disk.revision(of: key.path) ?? 0
+        let floor = try max(last?.revision ?? store.revisionFloor(), onDisk, store.number(.restoredFloor) ?? 0)
+        let isBehind = onDisk > last?.revision ?? 0 || last?.digest == DocumentVersion.foreignDigest
+        if let root = key.threadID, isBehind || digest == last?.digest { try postEveryItem(of: root) }
         var version = DocumentVersion(
             revision: floor + 1, updatedAt: Timestamp(unixSeconds: now.unixSeconds), digest: digest)
         version.size = rendered.fields.map { envelope(of: version).fileSize(kind: key.kind.name, fields: $0) }
+        version.hasFile = rendered.hasFile || onDisk > 0
         try store.save(version, of: key)
         var changes = changes
         changes?.revision = floor + 1
@@ -67,7 +80,7 @@ final class DocumentReviser {
 
     /// What is to be delivered for a document in the outbox.
     enum Delivery {
-        case document([UInt8], thread: StoryThread?)
+        case document([UInt8], thread: RenderedThread?, hasFile: Bool)
         /// Its file is of a later revision than the store knows, so the file stands.
         case existingFile([UInt8])
         case gone
@@ -86,7 +99,7 @@ final class DocumentReviser {
             version.size = bytes.count + 1
             try store.save(version, of: key)
         }
-        return .document(bytes, thread: rendered.thread)
+        return .document(bytes, thread: rendered.thread, hasFile: version.hasFile)
     }
 
     /// The list as it is now, for keeping once it is no longer configured.
@@ -99,23 +112,34 @@ final class DocumentReviser {
             revision > last.revision
         else { return nil }
         let file = disk.head(of: key.path, maxBytes: .max) ?? []
-        // No content has the digest of a whole file, so the next rendering is a new revision.
+
         let version = DocumentVersion(
-            revision: revision, updatedAt: last.updatedAt, digest: Digest(of: file), size: file.count)
+            revision: revision, updatedAt: last.updatedAt, digest: DocumentVersion.foreignDigest, size: file.count)
         return try store.transaction {
             try store.save(version, of: key)
-            guard var thread = try key.threadID.flatMap(store.thread), !thread.isExpired,
+            guard let thread = try key.threadID.flatMap(threads.open), !thread.stored.isExpired,
                 (try? JSONValue(parsing: file)) != nil
             else { return nil }
-            thread.distrust(until: thread.rereadState.wholeReadAsOf)
-            try store.saveRereadState(of: thread)
+            thread.stored.distrust(until: thread.stored.rereadState.wholeReadAsOf)
+            try store.saveRereadState(of: thread.stored)
             return file.last == UInt8(ascii: "\n") ? file.dropLast() : file
         }
     }
 
+    /// For a thread whose file the store did not write. The `items` topic agrees with that file, so each item in the
+    /// file or in the store may have a wrong record.
+    private func postEveryItem(of root: ItemID) throws {
+        let file =
+            (try? JSONValue(parsing: disk.head(of: DocumentKey.thread(root.rawValue).path, maxBytes: .max) ?? []))
+        let inFile = (file?["comments"].elements ?? []).compactMap { $0["id"].int.flatMap(ItemID.init) }
+        try store.post(items: [root] + inFile + store.items(in: root).map(\.id))
+    }
+
     /// Whether it may have expired after the backup was made from which the store was restored.
     private func mayHaveBeenDropped(_ key: DocumentKey, _ last: DocumentVersion?) throws -> Bool {
-        guard let last, last.digest != nil, try last.revision <= store.number(.restoredFloor) ?? 0 else { return false }
+        guard let last, last.digest != nil, last.hasFile, try last.revision <= store.number(.restoredFloor) ?? 0 else {
+            return false
+        }
         return disk.size(of: key.path) == nil
     }
 
@@ -135,8 +159,8 @@ final class DocumentReviser {
     private func renderCurrent(_ key: DocumentKey) throws -> RenderedDocument {
         switch key.kind {
         case .thread:
-            guard let thread = try key.threadID.flatMap(store.thread) else { return RenderedDocument() }
-            return RenderedDocument(thread: ThreadWalk(thread).map { StoryThread($0, of: thread) })
+            guard let thread = try key.threadID.flatMap(threads.open) else { return RenderedDocument() }
+            return RenderedDocument(thread: threads.rendering(of: thread), hasFile: thread.stored.hasFile)
         case .comic:
             return RenderedDocument(
                 try key.number.flatMap(store.comic).map { Comic($0.raw, image: $0.image, isDemo: isDemo) })

@@ -7,6 +7,10 @@ import OutputFolder
 struct FileAudit {
     static let interval = Duration.seconds(5)
     static let filesPerPage = 1000
+    /// At a start so many pages are checked at once. The rest wait their turn, so that a large store starts as quickly.
+    static let pagesAtStart = 20
+    /// Beyond this many thread files that the store does not know, only the followed ones are read again.
+    static let maxAdoptedFiles = 5000
     /// The `followed` field is nearly always this near the start of a thread's file.
     private static let headBytes = 64 << 10
 
@@ -21,8 +25,11 @@ struct FileAudit {
         self.disk = disk
     }
 
-    mutating func checkEveryFile(at now: Instant) throws {
-        repeat { try checkNextPage(at: now) } while cursor != nil
+    mutating func checkFirstPages(at now: Instant) throws {
+        for _ in 0..<Self.pagesAtStart {
+            try checkNextPage(at: now)
+            if cursor == nil { return }
+        }
     }
 
     /// Returns whether it found a file to mend.
@@ -35,23 +42,30 @@ struct FileAudit {
                 || (file.revision != nil && disk.revision(of: file.path) != file.revision)
         }
         guard !wrong.isEmpty else { return false }
+        // Where one file is wrong, as after the folder was deleted, more are likely to be.
+        nextDue = now + Self.interval / 50
         try store.transaction { for file in wrong { try store.enqueueFile(file.path) } }
         return true
     }
 
-    /// A store that was lost, or restored from a backup, does not know every file. Each that says `followed: true` is
-    /// stored as a followed thread, so that the producer goes on following it or gives it a last read.
-    func adoptStrayThreads() throws -> Int {
+    /// A store that was lost, or restored from a backup, does not know every file. Each is stored as a followed thread,
+    /// so that the producer goes on following it or gives it a last read.
+    /// - Parameters:
+    ///   - threads: Takes them.
+    ///   - mayBeBehind: Whether the broker shows the store to be new or restored. A large store looks only then.
+    func adoptStrayThreads(into threads: ThreadTable, mayBeBehind: Bool) throws -> Int {
+        guard try mayBeBehind || !store.hasMoreDocuments(than: Self.pagesAtStart * Self.filesPerPage) else { return 0 }
         let files = disk.documents(of: .thread)
         let strays = Set(files).subtracting(try store.documents(of: .thread))
         guard try strays.count != store.number(.strayFiles) ?? 0 else { return 0 }
         return try store.transaction {
             var adopted = 0
-            for key in strays where saysFollowed(key) {
-                guard let root = key.threadID, try store.thread(root)?.following.isFollowed != true else { continue }
-                let thread = StoredThread(root: root)
-                try store.save(thread)
-                try store.saveSummary(of: thread, document: nil)
+            for key in strays.sorted() where strays.count <= Self.maxAdoptedFiles || saysFollowed(key) {
+                guard let root = key.threadID, try !store.isFollowed(root) else { continue }
+                // It may be stored as expired, or with some items and no document.
+                let thread = try threads.open(root) ?? threads.create(StoredThread(root: root))
+                thread.stored.startAfresh()
+                try threads.save(thread, as: nil)
                 adopted += 1
             }
             try store.set(.strayFiles, to: strays.count - adopted)

@@ -3,6 +3,7 @@ import DocumentFormat
 import KafkaTypes
 import Messages
 import OutputFolder
+import ThreadmillDocuments
 
 /// Turns snapshots into files, records and events. It blocks, reads no clock, and reaches the world through two ports.
 ///
@@ -21,13 +22,19 @@ package final class Materializer {
     private let publisher: any Publisher
     private let topics: Topics
     private let settings: MaterializerSettings
+    private let threads: ThreadTable
     private let reviser: DocumentReviser
+    private let ranks: RankRecorder
+    private let coverage: CoverageTracker
     private let tell: (MaterializerNote) -> Void
 
     private var pairing: BrokerPairing
     private var intake: Intake
     private var audit: FileAudit
     private var rereads = RereadSchedule()
+    private var wants = WantQueue()
+    private var meter = NoticeMeter()
+    private var isCoverageStatusStale = true
     private var statusWriter: StatusWriter
     private var retentionClock: RetentionClock
     /// The latest that any record has borne. Everything that it says on `control` bears this.
@@ -38,7 +45,7 @@ package final class Materializer {
     private var savedAt: Instant
     private var bytesUntilRestatement: Int
     private var hasOutboxEntries = true
-    /// How many records it has yet to read, as far as its driver knows.
+    /// How many records it has yet to read, as far as its runner knows.
     package var lag = 0
 
     /// Pairs the store with the broker, and brings the files in line with the store. ``offsets`` then says where to read.
@@ -62,7 +69,10 @@ package final class Materializer {
         self.topics = topics
         self.settings = settings
         self.tell = tell
-        reviser = DocumentReviser(store: store, disk: disk, isDemo: settings.isDemo)
+        threads = ThreadTable(store: store)
+        ranks = try RankRecorder(store: store)
+        coverage = try CoverageTracker(store: store)
+        reviser = DocumentReviser(store: store, threads: threads, disk: disk, isDemo: settings.isDemo)
         retentionClock = try RetentionClock(store: store)
         // On a full disk nothing can be written, not even that a thread has expired, until some files have gone.
         if let retain = settings.retain {
@@ -89,7 +99,9 @@ package final class Materializer {
     /// When ``process(_:at:)`` has work to do even without records.
     package var nextWake: Instant {
         guard !hasOutboxEntries else { return .distantPast }
-        return min(pending.isEmpty ? .distantFuture : nextSummary, statusWriter.nextDue, audit.nextDue, rereads.nextDue)
+        return min(
+            pending.isEmpty ? .distantFuture : nextSummary, statusWriter.nextDue, audit.nextDue, rereads.nextDue,
+            wants.nextDue)
     }
 
     /// Takes a batch, which may be empty, and does whatever else is due. When it returns, all of it is on disk and in Kafka.
@@ -104,6 +116,9 @@ package final class Materializer {
         for control in batch.controls { adoptSources(from: control, at: now.instant) }
         if isWorthSaving {
             try store.transaction {
+                if !batch.snapshots.isEmpty || sources != nil {
+                    try store.setOnce(.firstPass, to: now.wall.unixSeconds)
+                }
                 for control in batch.controls { try writer.apply(control) }
                 try writer.apply(batch.snapshots)
                 try saveProgress(of: &writer, at: now.instant)
@@ -111,6 +126,7 @@ package final class Materializer {
             }
         }
         try conclude(writer, at: now)
+        for case .items(let items) in batch.snapshots.map(\.content) { wants.answered(by: items) }
         if isSummaryDue, !pending.isEmpty { try announceSummaries(at: now.instant) }
         for control in batch.controls {
             report(.progress(.completed(.control(key: control.key), asOf: control.stamp, nil)))
@@ -118,6 +134,8 @@ package final class Materializer {
         for update in writer.reports { report(update) }
 
         try requestRereads(at: now.instant)
+        let jobs = try wants.takeDue(from: store, given: coverage, by: writer.retentionTime, at: now.instant)
+        if !jobs.isEmpty { try announce([Control(.wantedItems(jobs), stamp: latestStamp)]) }
         if settings.broker != .durable, bytesUntilRestatement <= 0 { try restate() }
         if now.instant >= audit.nextDue, try audit.checkNextPage(at: now.instant) { hasOutboxEntries = true }
         guard now.instant >= statusWriter.nextDue else { return }
@@ -138,17 +156,20 @@ package final class Materializer {
 
     private func start(at now: Now) throws {
         if pairing.hasLostBroker, settings.broker != .embedded {
-            log(.warning, "The broker does not hold this store's mark, so every document will be published again.")
+            log(.warning, "This broker is new to the store, or was wiped. Every document will be published again.")
         }
         while try expire(at: now, delivering: false) {}
-        let adopted = try audit.adoptStrayThreads()
+        let adopted = try audit.adoptStrayThreads(into: threads, mayBeBehind: pairing.isStoreBehind)
         if adopted > 0 {
-            let threads = adopted.counting("followed thread")
+            let threads = adopted.counting("thread")
             log(.warning, "The files hold \(threads) that the store lacks. Reading them again.", ["threads": adopted])
         }
         try announce(pairing.firstAnnouncement(stamp: latestStamp))
-        try audit.checkEveryFile(at: now.instant)
-        try store.transaction { try store.forgetThreads(expiredBefore: now.wall - Self.memoryOfExpired) }
+        try audit.checkFirstPages(at: now.instant)
+        try store.transaction {
+            try forgetOldThreads(at: now.wall)
+            try store.hastenRetries()
+        }
         try deliver(at: now)
         try scheduleStoredRereads(at: now.instant)
     }
@@ -169,16 +190,19 @@ package final class Materializer {
         if let gap = batch.gap {
             log(.warning, "Records of \(gap) were dropped before they were read. Asking for everything again.")
             try announce([Control(.alarm, stamp: latestStamp)])
+            wants.askAgain()
         }
         return batch
     }
 
     private func changesStore(_ control: Control) -> Bool {
         switch control.fact {
-        case .listing, .requested: true
+        case .listing, .requested, .wholeSite, .backfillOrder: true
         case .sources(let statuses, _):
             !statusWriter.hasHeardSources || statuses.map(\.name) != statusWriter.status.sources.map(\.name)
-        case .pairingToken, .alarm, .followedThreads, .heldComics, .pollState, .rereads: false
+        case .pairingToken, .alarm, .followedThreads, .heldComics, .pollState, .rereads, .coverage, .archive,
+            .wantedItems:
+            false
         }
     }
 
@@ -187,13 +211,17 @@ package final class Materializer {
         else { return }
         // A lease that was put back from the store would make a producer wait for one that has long gone.
         sources = Control(.sources(statuses), stamp: control.stamp)
+        // A producer drops what was asked for before it began.
+        if let lease, lease.since != statusWriter.health.lease?.since { wants.askAgain() }
         statusWriter.health.heardProducer(holding: lease, at: now)
         statusWriter.hear(statuses)
     }
 
     private func makeWriter(at now: Now) throws -> BatchWriter {
         BatchWriter(
-            store: store, reviser: reviser, isDemo: settings.isDemo, now: now.wall,
+            store: store, threads: threads, reviser: reviser, ranks: ranks, coverage: coverage,
+            firstPass: Timestamp(unixSeconds: try store.number(.firstPass) ?? now.wall.unixSeconds),
+            isDemo: settings.isDemo, now: now.wall,
             retentionTime: try retentionClock.read(at: now))
     }
 
@@ -203,6 +231,11 @@ package final class Materializer {
         try store.set(.latestStamp, to: latestStamp.microseconds)
         try store.save(offsets: intake.takeUnsavedOffsets())
         savedAt = now
+        if writer.staleSummaries.remove(.coverage) != nil {
+            writer.announcements += try coverage.save(stamp: latestStamp, at: writer.retentionTime)
+            isCoverageStatusStale = true
+            wants.checkSoon()
+        }
         pending.formUnion(writer.staleSummaries)
     }
 
@@ -210,8 +243,9 @@ package final class Materializer {
 
     private func conclude(_ writer: BatchWriter, at now: Now) throws {
         try deliver(at: now)
-        try announce(writer.pollStates)
-        for (root, need) in writer.rereadState { rereads.update(root, need: need, at: now.instant) }
+        try announce(writer.announcements)
+        meter.take(writer.foundChanges, announced: writer.announcedItems, at: now)
+        for (root, need) in writer.rereadNeeds { rereads.update(root, need: need, at: now.instant) }
     }
 
     private func deliver(at now: Now) throws {
@@ -222,13 +256,13 @@ package final class Materializer {
         let round = try relay.deliver(at: now.wall) {
             guard !hasCheckedToken else { return }
             hasCheckedToken = true
-            if let mark = try pairing.raisedToken(stamp: latestStamp) { try announce([mark]) }
+            if let token = try pairing.raisedToken(stamp: latestStamp) { try announce([token]) }
         }
         hasOutboxEntries = try store.hasOutboxEntries()
         if round.hasAdoptedFiles { try scheduleStoredRereads(at: now.instant) }
-        guard !round.documents.isEmpty else { return }
+        guard !round.documents.isEmpty || round.itemRecords > 0 else { return }
         report(.progress(.wrote(documents: round.documents)))
-        tell(.delivered(documents: round.documents.count, events: round.events))
+        tell(.delivered(documents: round.documents.count, events: round.events, itemRecords: round.itemRecords))
     }
 
     private func announce(_ controls: [Control]) throws {
@@ -277,7 +311,7 @@ package final class Materializer {
 
     private func announceSummaries(at now: Instant) throws {
         var facts: [Control.Fact] = []
-        if pending.contains(.following) { facts.append(.followedThreads(try store.followedThreads())) }
+        if pending.contains(.following) { facts.append(try store.followedThreads()) }
         if pending.contains(.comics) { facts.append(.heldComics(try store.heldComics())) }
         try announce(facts.map { Control($0, stamp: latestStamp) })
         statusWriter.status.followed = try store.followedCount()
@@ -297,7 +331,7 @@ package final class Materializer {
     private func requestRereads(at now: Instant) throws {
         var wanted: [ItemID: [ItemID]] = [:]
         for root in rereads.takeDue(at: now) {
-            guard let thread = try store.thread(root), thread.needsReread else {
+            guard let thread = try threads.open(root)?.stored, thread.needsReread else {
                 rereads.update(root, need: nil, at: now)
                 continue
             }
@@ -318,11 +352,15 @@ package final class Materializer {
         try store.transaction {
             for root in roots { try writer.expire(root) }
             for key in retired { try writer.expire(retired: key) }
-            try store.forgetThreads(expiredBefore: now.wall - Self.memoryOfExpired)
+            try forgetOldThreads(at: now.wall)
         }
         pending.formUnion(writer.staleSummaries)
         if delivering { try conclude(writer, at: now) }
         return true
+    }
+
+    private func forgetOldThreads(at now: WallTime) throws {
+        for root in try store.forgetThreads(expiredBefore: now - Self.memoryOfExpired) { threads.forget(root) }
     }
 
     private func updateStatus(adding own: [Problem] = [], at now: Now) throws {
@@ -330,6 +368,10 @@ package final class Materializer {
             statusWriter.status.sources = statuses
         }
         statusWriter.status.failing = rereads.failing
+        meter.advance(to: now.instant)
+        statusWriter.status.changes = meter.counts
+        if isCoverageStatusStale { try statusWriter.status.update(from: coverage, store: store) }
+        isCoverageStatusStale = false
         let held = intake.held.sorted { $0.key < $1.key }.map(\.value)
         for note in try statusWriter.update(adding: own + held, lag: lag, on: disk, at: now) { tell(note) }
         if own.isEmpty { report(.health(statusWriter.status.problems, heldPartitions: held.count)) }

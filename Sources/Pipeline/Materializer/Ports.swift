@@ -9,12 +9,12 @@ package protocol Publisher {
     func flush() throws -> [Int]
 }
 
-/// What the materializer has to tell its driver.
+/// What the materializer has to tell its runner.
 package enum MaterializerNote: Sendable {
     case report(Report)
     /// Read no further in this partition: its next record is from a newer release.
     case hold(TopicPartition)
-    case delivered(documents: Int, events: Int)
+    case delivered(documents: Int, events: Int, itemRecords: Int)
     case status(PipelineStatus)
 }
 

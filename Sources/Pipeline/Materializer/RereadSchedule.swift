@@ -1,7 +1,7 @@
 import Basics
 import Messages
 
-/// When to ask the producer for each thread that is in doubt: soon at first, and then at doubling gaps.
+/// When to ask the producer for each thread that must be read again: soon at first, and then at doubling gaps.
 struct RereadSchedule {
     static let firstGap = Duration.seconds(2)
     static let maxGap = Duration.minutes(30)
@@ -13,13 +13,13 @@ struct RereadSchedule {
     private var failed = Set<ItemID>()
     private(set) var nextDue = Instant.distantFuture
 
-    /// How many are in doubt because a read failed.
+    /// How many must be read again because a read failed.
     var failing: Int { failed.count }
 
     /// Takes note of how a thread stands after a read.
     /// - Parameters:
     ///   - root: The thread.
-    ///   - need: Nil if it is not in doubt.
+    ///   - need: Nil if it need not be read again.
     ///   - now: The time.
     mutating func update(_ root: ItemID, need: BatchWriter.RereadNeed?, at now: Instant) {
         if need?.hasFailed == true { failed.insert(root) } else { failed.remove(root) }
@@ -29,7 +29,7 @@ struct RereadSchedule {
         }
         guard threads[root] == nil || need.followsWholeRead else { return }
         let asked = threads[root]?.asked ?? 0
-        // Reading a suspect itself may settle the matter, so that is done at once.
+        // Reading a suspect itself may show that it has moved, so that is done at once.
         schedule(root, at: asked == 0 && need.hasSuspects ? now : now + gap(after: asked), asked: asked)
     }
 

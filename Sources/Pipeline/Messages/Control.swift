@@ -10,17 +10,26 @@ package struct Control: Equatable, Sendable {
         case requested([Subject: WallTime])
         /// Every source that is configured. A producer that runs on restates this at each heartbeat, with its lease.
         case sources([SourceStatus], lease: Lease? = nil)
+        case wholeSite(WholeSite)
+
+        // From `threadmill backfill`.
+        case backfillOrder(BackfillOrder)
 
         // From the materializer.
         case pairingToken(PairingToken)
         /// Snapshots were lost before they were read, so everything must be read again.
         case alarm
         /// The threads that are stored as followed. The producer gives a last read to those that are not.
-        case followedThreads([ItemID])
+        /// `stories` has the story of each whose root is a comment.
+        case followedThreads([ItemID], stories: [ItemID: ItemID] = [:])
         case heldComics([ComicID])
         case pollState(Subject, PollState)
         /// Threads to read whole once more, each with the items that are to be read even if nothing lists them.
         case rereads([ItemID: [ItemID]])
+        case coverage(Coverage)
+        case archive(Archive)
+        /// Jobs for the producer to issue. The materializer asks again for whatever does not arrive.
+        case wantedItems([ItemsJob])
     }
 
     package let fact: Fact
@@ -42,6 +51,11 @@ package struct Control: Equatable, Sendable {
         case .heldComics: "comics"
         case .pollState(let subject, _): "receipt:\(subject)"
         case .rereads: "rereads"
+        case .wholeSite: "whole-site"
+        case .coverage: "coverage"
+        case .archive: "archive"
+        case .backfillOrder: "backfill-order"
+        case .wantedItems: "wanted-items"
         }
     }
 }
@@ -69,7 +83,7 @@ package struct Lease: Equatable, Sendable, WireValue {
     package func write(to wire: inout WireWriter) { wire.write(since, settings, renewedAt, isReleased) }
 }
 
-/// Ties a store to a broker. Where the two hold different marks, one of them has been wiped.
+/// Ties a store to a broker. Where the two hold different tokens, one of them has been wiped.
 package struct PairingToken: Equatable, Sendable, WireValue {
     package let id: Int
     package let isDemo: Bool
@@ -84,7 +98,7 @@ package struct PairingToken: Equatable, Sendable, WireValue {
         self.partitions = partitions
     }
 
-    /// Why a worker must not use topics that bear this mark, if it must not.
+    /// Why a worker must not use topics that bear this token, if it must not.
     package func conflict(to topics: Topics, isDemo: Bool) -> Failure? {
         guard isDemo == self.isDemo else {
             let held = self.isDemo ? "made-up demo output" : "real output"
@@ -188,6 +202,15 @@ package struct RetryAfter: Equatable, Sendable, WireValue {
 extension Control: WireMessage {
     package static let family = Wire.Family.control
 
+    /// A materializer of the first release must wait at what it has to store. A producer of that release skips the
+    /// other new cases, and so goes on working.
+    package var version: Int {
+        switch fact {
+        case .wholeSite, .backfillOrder: 2
+        default: 1
+        }
+    }
+
     package init(from wire: inout WireReader) throws(WireError) {
         stamp = try wire.read()
         switch try wire.read() as Int {
@@ -196,10 +219,15 @@ extension Control: WireMessage {
         case 3: fact = try .sources(wire.read(), lease: wire.read(tag: .lease))
         case 4: fact = try .pairingToken(wire.read())
         case 5: fact = .alarm
-        case 6: fact = try .followedThreads(wire.read())
+        case 6: fact = try .followedThreads(wire.read(), stories: wire.read(tag: .stories) ?? [:])
         case 7: fact = try .heldComics(wire.read())
         case 8: fact = try .pollState(wire.read(), wire.read())
         case 9: fact = try .rereads(wire.read())
+        case 10: fact = try .wholeSite(wire.read())
+        case 11: fact = try .coverage(wire.read())
+        case 12: fact = try .wantedItems(wire.read())
+        case 13: fact = try .backfillOrder(wire.read())
+        case 14: fact = try .archive(wire.read())
         case let tag: throw wire.unknownCase(tag)
         }
     }
@@ -214,10 +242,17 @@ extension Control: WireMessage {
             wire.write(lease, tag: .lease)
         case .pairingToken(let pairingToken): wire.write(4, pairingToken)
         case .alarm: wire.write(5)
-        case .followedThreads(let roots): wire.write(6, roots)
+        case .followedThreads(let roots, let stories):
+            wire.write(6, roots)
+            wire.write(stories.isEmpty ? nil : stories, tag: .stories)
         case .heldComics(let ids): wire.write(7, ids)
         case .pollState(let subject, let pollState): wire.write(8, subject, pollState)
         case .rereads(let threads): wire.write(9, threads)
+        case .wholeSite(let site): wire.write(10, site)
+        case .coverage(let coverage): wire.write(11, coverage)
+        case .wantedItems(let jobs): wire.write(12, jobs)
+        case .backfillOrder(let order): wire.write(13, order)
+        case .archive(let archive): wire.write(14, archive)
         }
     }
 }

@@ -1,6 +1,6 @@
 import Basics
 
-/// From the producer to the fetchers. Doing a job twice does no harm, so the cure for any doubt is to issue it again.
+/// From the producer to the fetchers. Doing a job twice does no harm, so one that may be lost is issued again.
 ///
 /// Jobs hold IDs and names, never URLs: writing to the topic cannot make a fetcher request another origin.
 package struct Job: Equatable, Sendable {
@@ -10,6 +10,7 @@ package struct Job: Equatable, Sendable {
         case comic(ComicID)
         case search(query: String)
         case feed(FeedJob)
+        case items(ItemsJob)
     }
 
     package let order: Order
@@ -28,6 +29,7 @@ package struct Job: Equatable, Sendable {
         case .comic(let id): .comic(id)
         case .search(let query): .polled(.search, Slug(query: query))
         case .feed(let job): .polled(.feed, job.name)
+        case .items(let job): .items(job.name)
         }
     }
 }
@@ -101,6 +103,7 @@ extension Job: WireMessage {
         case 3: order = try .comic(wire.read())
         case 4: order = try .search(query: wire.read())
         case 5: order = try .feed(wire.read())
+        case 6: order = try .items(wire.read())
         case let tag: throw wire.unknownCase(tag)
         }
     }
@@ -113,6 +116,7 @@ extension Job: WireMessage {
         case .comic(let id): wire.write(3, id)
         case .search(let query): wire.write(4, query)
         case .feed(let job): wire.write(5, job)
+        case .items(let job): wire.write(6, job)
         }
     }
 }

@@ -17,6 +17,8 @@ package enum ProgressUpdate: Sendable {
     /// The producer has read a source itself.
     case polled(Verdict)
     case allIssued
+    /// The materializer has found that the pass needs this too, such as the story of a comment that was asked for.
+    case discovered(Work)
     /// It answers all that was issued up to the stamp. A nil verdict counts as neither good nor bad.
     case completed(Work, asOf: Stamp, Verdict?)
     case wrote(documents: [String])

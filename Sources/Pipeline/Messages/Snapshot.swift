@@ -4,6 +4,7 @@ import Basics
 package struct Snapshot: Equatable, Sendable {
     package enum Content: Equatable, Sendable {
         case thread(ThreadRead)
+        case items(ItemBatch)
         case comic(RawComic, Picture?)
         case search(query: String, hits: [RawHit])
         /// Follows the pictures that it needs.
@@ -26,6 +27,7 @@ package struct Snapshot: Equatable, Sendable {
     package var subject: Subject {
         switch content {
         case .thread(let read): .thread(read.root)
+        case .items(let batch): .items(batch.job)
         case .comic(let comic, _): .comic(comic.id)
         case .search(let query, _): .polled(.search, Slug(query: query))
         case .feed(let name, _), .feedPicture(let name, _, _): .polled(.feed, name)
@@ -37,6 +39,9 @@ package struct Snapshot: Equatable, Sendable {
 extension Snapshot: WireMessage {
     package static let family = Wire.Family.snapshot
 
+    /// The first release takes a case that it does not know for junk. At a higher version it waits.
+    package var version: Int { if case .items = content { 2 } else { 1 } }
+
     package init(from wire: inout WireReader) throws(WireError) {
         asOf = try wire.read()
         switch try wire.read() as Int {
@@ -47,6 +52,7 @@ extension Snapshot: WireMessage {
         case 5: content = try .feedPicture(wire.read(), name: wire.read(), wire.read())
         case 6: content = try .unchanged(wire.read())
         case 7: content = try .failure(wire.read(), reason: wire.read(), retry: wire.read())
+        case 8: content = try .items(wire.read())
         case let tag: throw wire.unknownCase(tag)
         }
     }
@@ -61,6 +67,7 @@ extension Snapshot: WireMessage {
         case .feedPicture(let feed, let name, let picture): wire.write(5, feed, name, picture)
         case .unchanged(let subject): wire.write(6, subject)
         case .failure(let subject, let reason, let retry): wire.write(7, subject, reason, retry)
+        case .items(let batch): wire.write(8, batch)
         }
     }
 }

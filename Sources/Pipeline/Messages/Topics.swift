@@ -2,26 +2,28 @@ import Basics
 import KafkaTypes
 
 package enum Topic: String, CaseIterable, Sendable {
-    case threads, comics, lists, changes, requests
+    case threads, comics, lists, items, changes, ranks, requests
     case deadLetters = "dead-letters"
     case hackerNewsJobs = "jobs.hn"
     case comicJobs = "jobs.xkcd"
     /// Searches as well as feeds.
     case feedJobs = "jobs.feeds"
+    /// Reads by ID, which can be many. On a topic of their own they never stand before a thread's job or a notice.
+    case itemJobs = "jobs.items"
     case snapshots, control
 
-    package static let jobs = [hackerNewsJobs, comicJobs, feedJobs]
+    package static let jobs = [hackerNewsJobs, comicJobs, feedJobs, itemJobs]
     /// The topics that a worker reads.
     package static let inputs = jobs + [requests, snapshots, control]
     /// The topics that are published for other services.
-    package static let outputs = [threads, comics, lists, changes]
+    package static let outputs = [threads, comics, lists, items, changes, ranks]
     package static let maxRecordBytes = 16 << 20
     /// Below a broker's default limit, in case the topics were made by someone else. A larger record goes alone.
     package static let usualBatchBytes = 900_000
     /// Room for a record's key, headers and framing.
     package static let maxBatchBytes = maxRecordBytes + 64 << 10
 
-    package var isCompacted: Bool { [.threads, .comics, .lists, .control].contains(self) }
+    package var isCompacted: Bool { [.threads, .comics, .lists, .items, .control].contains(self) }
 
     /// Whether it is spread over `--partitions` by key. The others are quiet, and have one partition.
     package var isKeyed: Bool { ![.requests, .deadLetters, .control].contains(self) }
@@ -29,10 +31,10 @@ package enum Topic: String, CaseIterable, Sendable {
     /// How long records, or in a compacted topic tombstones, are kept.
     private var retention: Duration {
         switch self {
-        case .threads, .comics, .lists, .changes, .deadLetters: .days(30)
+        case .threads, .comics, .lists, .items, .changes, .ranks, .deadLetters: .days(30)
         case .requests: .days(7)
         case .snapshots: .days(2)
-        case .hackerNewsJobs, .comicJobs, .feedJobs, .control: .days(1)
+        case .hackerNewsJobs, .comicJobs, .feedJobs, .itemJobs, .control: .days(1)
         }
     }
 
@@ -79,15 +81,20 @@ package struct Topics: Sendable {
         Topic.allCases.map { TopicPlan(name: self[$0], partitions: partitions(of: $0), settings: $0.settings) }
     }
 
-    /// Multiplies by the golden ratio, which spreads even a regular run of IDs evenly over any range of partitions.
     package func partition(for subject: Subject, in topic: Topic) -> Int {
         let key =
             switch subject {
             case .thread(let id): UInt64(id.rawValue)
             case .comic(let id): UInt64(id.rawValue)
             case .polled: Digest(of: subject.description).low
+            case .items(let name): name.low
             }
-        return Int((key &* 0x9E37_79B9_7F4A_7C15).multipliedFullWidth(by: UInt64(partitions(of: topic))).high)
+        return partition(forKey: key, in: topic)
+    }
+
+    /// Multiplies by the golden ratio, which spreads even a regular run of keys evenly over any range of partitions.
+    package func partition(forKey key: UInt64, in topic: Topic) -> Int {
+        Int((key &* 0x9E37_79B9_7F4A_7C15).multipliedFullWidth(by: UInt64(partitions(of: topic))).high)
     }
 
     /// A job with a subject goes to that subject's partition; a notice to the one that is named.
@@ -97,6 +104,7 @@ package struct Topics: Sendable {
             case .thread, nil: .hackerNewsJobs
             case .comic: .comicJobs
             case .polled: .feedJobs
+            case .items: .itemJobs
             }
         return job.record(
             topic: self[topic], partition: job.subject.map { self.partition(for: $0, in: topic) } ?? partition,

@@ -81,7 +81,10 @@ struct FollowRequestQueue: Sendable {
     private mutating func refusal(of record: ConsumerRecord, at now: Now) -> String? {
         guard let bytes = record.value, bytes.count <= Self.maxRequestBytes,
             let subject = Subject(request: String(utf8: bytes))
-        else { return "it is not a story's ID or URL, hn:ID, or xkcd:NUMBER up to \(ComicID.range.upperBound)" }
+        else {
+            return
+                "it is not an item's ID or URL, hn:ID, a comic's URL, or xkcd:NUMBER up to \(ComicID.range.upperBound)"
+        }
         // Junk and repeats cause no reads, so they are free.
         if expiries[subject] == nil {
             guard expiries.count < Self.maxFollowed else {

@@ -34,6 +34,8 @@ package struct Producer: Machine {
     private var poller: SourcePoller
     private var lists: StoryLists
     private var threads: ThreadScheduler
+    private var site: SiteScheduler
+    private var backfill: BackfillScheduler
     private var comics: ComicScheduler
     private var polls: PollScheduler
     private var requests: FollowRequestQueue
@@ -52,6 +54,10 @@ package struct Producer: Machine {
         threads = ThreadScheduler(
             mode: settings.mode, pollInterval: settings.pollInterval, sweepInterval: settings.sweepInterval,
             retryFor: settings.retryFor)
+        site = SiteScheduler(
+            mode: settings.mode, sweepInterval: settings.isWholeSite ? settings.sweepInterval : nil,
+            timeout: max(.seconds(15), settings.pollInterval * 2) + settings.retryFor)
+        backfill = BackfillScheduler(retryFor: settings.retryFor)
         comics = ComicScheduler(selection: settings.comics, firstWait: settings.retryFor + settings.comicInterval * 2)
         polls = PollScheduler(settings: settings)
         requests = FollowRequestQueue(partitions: topics.all(.requests))
@@ -72,7 +78,10 @@ package struct Producer: Machine {
         switch phase {
         case .replayingControl: poller.nextDue
         case .listening(let until, _), .standingBy(let until): until
-        case .firstPass, .following: min(poller.nextDue, polls.nextDue, requests.nextDue, threads.nextDue, statusDue)
+        case .firstPass, .following:
+            min(
+                poller.nextDue, polls.nextDue, requests.nextDue, threads.nextDue, site.nextDue, backfill.nextDue,
+                statusDue)
         case .draining: .distantFuture
         }
     }
@@ -150,7 +159,12 @@ package struct Producer: Machine {
         if requests.serve(mayHaveExpired: needsReview, &actions) { needsReview = true }
         for order in polls.takeDue(at: now, after: actions.clock.latestSeen) { actions.issue(order) }
         if needsReview || threads.needsReview { review() }
-        threads.advance(isPolling: poller.isInFlight(.updates) || poller.isInFlight(.newestItem), &actions)
+        let isPolling = poller.isInFlight(.updates) || poller.isInFlight(.newestItem)
+        let announced = threads.advance(isPolling: isPolling, &actions)
+        if site.isOn { actions.issue(ItemsJob.jobs(.announced, for: announced)) }
+        if settings.mode == .singlePass, !threads.isLookingUp { site.hurry() }
+        site.advance(isGuest: isGuest, &actions)
+        backfill.advance(&actions)
         if case .firstPass(let since) = phase, isFirstPassIssued(since: since) { endFirstPass() }
         if statusDue <= now { stateSources() }
     }
@@ -171,6 +185,7 @@ package struct Producer: Machine {
 
     private mutating func isFirstPassIssued(since: Instant) -> Bool {
         guard poller.hasPolledAll, requests.isCaughtUp else { return false }
+        if settings.mode == .singlePass, threads.isLookingUp || !site.isCaughtUp { return false }
         guard settings.mode == .singlePass, settings.company == .alone else { return polls.isAnswered }
         guard polls.awaitsSearch else { return true }
         guard actions.now.instant - since >= Self.searchTimeout else { return false }
@@ -181,6 +196,7 @@ package struct Producer: Machine {
     private mutating func endFirstPass() {
         phase = .following
         stateSources()
+        if site.hasGivenUp { actions.add(.progress(.polled(.failed("Some of the site's new items were not read.")))) }
         actions.add(.progress(.allIssued))
         guard settings.mode == .continuous else { return }
         let (jobs, followed) = (actions.jobsIssued, threads.followedCount)
@@ -220,7 +236,19 @@ package struct Producer: Machine {
             return
         case .pairingToken(let pairingToken): adopt(pairingToken)
         case .alarm: if isAtWork { reissueEverything() }
-        case .followedThreads(let roots): threads.storedAsFollowed = roots
+        case .followedThreads(let roots, let stories):
+            threads.storedAsFollowed = roots
+            threads.stories = stories
+        case .wholeSite(let stated): return site.restore(stated)
+        case .coverage(let coverage): return site.adopt(coverage)
+        case .wantedItems(let jobs):
+            if settings.mode == .continuous, isAtWork { backfill.want(jobs.filter(\.purpose.isPast)) }
+            return site.want(jobs.filter { !$0.purpose.isPast }, isAtWork: isAtWork)
+        // A single pass would end long before a backfill.
+        case .archive(let archive):
+            if settings.mode == .continuous { backfill.adopt(archive, at: now.instant) }
+            return
+        case .backfillOrder: return
         case .heldComics(let ids): comics.held = Set(ids)
         case .pollState(let subject, let pollState):
             polls.receive(pollState, for: subject, asOf: record.stamp, at: now)
@@ -251,11 +279,13 @@ package struct Producer: Machine {
         // The materializer has just put back what it had stored, which may be older than what was there.
         lists.restate(&actions)
         requests.restate(&actions)
-        if previous != nil { reissueEverything() }
+        if previous != nil { reissueEverything() } else { site.reissueEverything() }
     }
 
     private mutating func reissueEverything() {
         threads.reissueEverything()
+        site.reissueEverything()
+        backfill.reissueEverything()
         comics.reissueAll()
         polls.reissueAll()
         // What was lost may have been a list or a request as well.
@@ -295,6 +325,7 @@ package struct Producer: Machine {
         case (_, .success): break
         }
         if outcome.resource != .latestComic { threads.absorb(outcome, &actions) }
+        site.absorb(outcome, at: actions.now.instant)
         guard let (name, hasChanged) = poller.finishPoll(outcome.resource, failure: failure, at: actions.now) else {
             return
         }

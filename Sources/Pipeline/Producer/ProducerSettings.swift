@@ -7,13 +7,14 @@ package struct ProducerSettings: Sendable {
     package enum Company: Sendable {
         /// `produce`. A single pass ends as soon as the broker has it.
         case alone
-        /// `run`. It waits for its materializer's mark, and so for what the store knows, before issuing anything.
+        /// `run`. It waits for its materializer's pairing token, and so for what the store knows, before issuing anything.
         case withMaterializer
     }
 
     package var lists: [Slug] = []
     package var top = 500
     package var stories: [ItemID] = []
+    package var isWholeSite = false
     package var comics = ComicSelection.none
     /// The searches and feeds.
     package var polls: [Poll] = []
@@ -29,6 +30,7 @@ package struct ProducerSettings: Sendable {
     /// For the log: what it follows, in words.
     package var summary: String {
         var parts = lists.map { "the first \(top.grouped) of \($0)" }
+        if isWholeSite { parts.append("every new item of the site") }
         if !stories.isEmpty { parts.append(stories.count.counting("chosen thread")) }
         if case .latest(let count) = comics { parts.append("the latest \(count.counting("comic"))") }
         if comics == .all { parts.append("every comic") }
@@ -39,11 +41,7 @@ package struct ProducerSettings: Sendable {
     }
 
     /// Two producers with the same digest follow the same things.
-    var digest: Digest {
-        Digest(
-            of:
-                "\(summary) \(stories) \(polls.filter(\.bringsThreads).map(\.subject)) \(polls.filter { !$0.bringsThreads }.map(\.subject))"
-        )
-    }
+    var digest: Digest { Digest(of: "\(summary) \(stories) \(polls.map(\.subject))") }
+
     var comicInterval: Duration { pollInterval * 6 }
 }

@@ -25,6 +25,7 @@ struct SourcePoller: Sendable {
     init(settings: ProducerSettings) {
         mode = settings.mode
         for list in settings.lists { add(.list(list), named: "hn/lists/\(list)", every: settings.pollInterval) }
+        if settings.isWholeSite { watchForChanges(every: settings.pollInterval) }
         if settings.comics != .none { add(.latestComic, named: "xkcd", every: settings.comicInterval) }
     }
 

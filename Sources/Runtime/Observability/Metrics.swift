@@ -13,6 +13,11 @@ package enum Metric: String, CaseIterable, Sendable {
     case deadLetters = "threadmill_dead_letters_total"
     case documentsWritten = "threadmill_documents_written_total"
     case events = "threadmill_events_total"
+    case itemRecords = "threadmill_item_records_total"
+    case changes = "threadmill_changes_found_total"
+    case orphans = "threadmill_orphan_items"
+    case siteBehind = "threadmill_whole_site_behind_items"
+    case backfillIDs = "threadmill_backfill_ids"
     case threads = "threadmill_followed_threads"
     case incompleteThreads = "threadmill_incomplete_threads"
     case pendingThreads = "threadmill_pending_threads"
@@ -31,6 +36,12 @@ package enum Metric: String, CaseIterable, Sendable {
         case .deadLetters: (["worker"], "Records set aside.")
         case .documentsWritten: ([], "Documents written and published.")
         case .events: ([], "Events published on the changes topic.")
+        case .itemRecords: ([], "Records and tombstones published on the items topic.")
+        case .changes:
+            (["kind", "found_by"], "Changes to held threads, by whether a notice told of them or only a re-read.")
+        case .orphans: ([], "Comments that are held, and whose stories have not been found.")
+        case .siteBehind: ([], "IDs that --whole-site has yet to catch up on.")
+        case .backfillIDs: (["state"], "IDs that backfills have covered, have yet to read, and could not read.")
         case .threads: ([], "Threads that are followed.")
         case .incompleteThreads: ([], "Followed threads with items that could not be read.")
         case .pendingThreads: ([], "Listed stories that have not been read yet.")

@@ -47,6 +47,10 @@ package final class PassTracker: Sendable {
                 guard !totals.isIssued, awaited.updateValue(stamp, forKey: work) == nil else { return }
                 totals.issued += 1
                 if case .job = work { totals.jobs += 1 }
+            case .discovered(let work):
+                guard !totals.isComplete, awaited[work] == nil else { return }
+                awaited[work] = .distantPast
+                totals.issued += 1
             case .polled(let verdict):
                 totals.count(verdict)
                 if verdict == .whole { totals.hasPolledSource = true }

@@ -50,7 +50,10 @@ package struct MaterializerRunner: Sendable {
         let folder = try OutputFolder(claiming: out, isDemo: settings.isDemo)
         let stateLock = state == out ? nil : try OutputFolder.lock(state, flag: "--state")
         defer { withExtendedLifetime(stateLock) {} }
-        let store = try Store(folder: state, isDemo: settings.isDemo)
+        let store = try Store(folder: state, isDemo: settings.isDemo) { entry in
+            reporter.log(entry)
+            reporter.beat()
+        }
 
         let (link, wakeup) = (try broker.connect(as: reporter), Wakeup())
         let consumer = try link.consumer(in: .materializer, mode: settings.mode, signalling: wakeup)
@@ -130,7 +133,8 @@ package struct MaterializerRunner: Sendable {
         switch note {
         case .report(let report): sink.take(report)
         case .hold(let partition): consumer.setPaused(true, partition)
-        case .delivered(let documents, let events):
+        case .delivered(let documents, let events, let itemRecords):
+            metrics.add(itemRecords, to: .itemRecords)
             let message = "Wrote \(documents.counting("document")) and \(events.counting("event"))."
             reporter.log(LogEntry(.debug, message, ["documents": documents, "events": events]))
             metrics.add(documents, to: .documentsWritten)
@@ -142,6 +146,17 @@ package struct MaterializerRunner: Sendable {
             metrics.set(.threads, to: Double(status.followed))
             metrics.set(.incompleteThreads, to: Double(status.incomplete.count))
             metrics.set(.pendingThreads, to: Double(status.pending))
+            metrics.set(.orphans, to: Double(status.orphans))
+            metrics.set(.siteBehind, to: Double(max(0, status.wholeSite?.behind ?? 0)))
+            metrics.set(.backfillIDs, "covered", to: Double(status.archive?.covered.count ?? 0))
+            metrics.set(.backfillIDs, "pending", to: Double(status.archive?.pending ?? 0))
+            metrics.set(.backfillIDs, "unreadable", to: Double(status.archive?.unreadable ?? 0))
+            for finder in ChangeFinder.allCases {
+                for kind in FoundChange.Kind.allCases {
+                    metrics.set(
+                        .changes, kind.rawValue, finder.rawValue, to: Double(status.changes[finder]?[kind] ?? 0))
+                }
+            }
             let stalls = status.problems.count { $0.severity == .stalled }
             metrics.set(.problems, "stalled", to: Double(stalls))
             metrics.set(.problems, "degraded", to: Double(status.problems.count - stalls))

@@ -17,13 +17,13 @@ package enum Catalog {
         Sites([HackerNews(base: hackerNews.base), XKCD(base: xkcd.base), Algolia(base: algolia.base)] + feeds)
     }
 
-    /// For every job but those of Hacker News, which the fetcher crawls with the help of its cache.
+    /// For every job but those of Hacker News, whose tasks the fetcher makes itself.
     package static func task(for order: Job.Order, retryBudget: Duration) -> any FetchTask {
         switch order {
         case .comic(let id): ComicTask(id: id, retryBudget: retryBudget)
         case .search(let query): SearchTask(query: query, retryBudget: retryBudget)
         case .feed(let job): FeedTask(job, retryBudget: retryBudget)
-        case .thread, .notice: preconditionFailure("The fetcher does not ask for these")
+        case .thread, .notice, .items: preconditionFailure("The fetcher does not ask for these")
         }
     }
 
@@ -32,7 +32,7 @@ package enum Catalog {
         switch content {
         case .search(let query, let hits): SearchPage(query: query, hits: hits)
         case .feed(let name, let page): NamedFeedPage(name: name, page: page)
-        case .thread, .comic, .feedPicture, .unchanged, .failure: nil
+        case .thread, .items, .comic, .feedPicture, .unchanged, .failure: nil
         }
     }
 }

@@ -42,28 +42,18 @@ package struct HackerNews: Site {
     static func item(_ id: ItemID, from json: JSONValue, readAt: Stamp) throws(ReadFailure) -> Item {
         // The API answers null about items that exist, for a while. It never means deleted.
         guard let members = json.members else { throw ReadFailure(.absent, "the reply is \(json.sort)") }
-        var (item, isThatItem) = (Item(id: id, readAt: readAt), false)
+        var item = Item(id: id, readAt: readAt)
+        var isThatItem = false
+        var others: [JSONValue.Member] = []
         for member in members {
-            let value = member.value
-            switch member.key {
-            case "id": isThatItem = value.int == id.rawValue
-            case "by": item.by = value.string
-            case "time": item.unixTime = value.int
-            case "type": item.type = value.string
-            case "text": item.text = value.string
-            case "parent": item.parent = value.int.flatMap(ItemID.init)
-            case "kids": item.kids = value == .null ? [] : try ids(in: value)
-            case "parts": item.parts = value == .null ? [] : try ids(in: value)
-            case "title": item.title = value.string
-            case "url": item.url = value.string
-            case "score": item.score = value.int
-            case "descendants": item.descendants = value.int
-            case "dead": item.isDead = value.bool ?? false
-            case "deleted": item.isDeleted = value.bool ?? false
-            default: break
+            if member.key == "id" {
+                isThatItem = member.value.int == id.rawValue
+            } else if try !item.take(member) {
+                others.append(member)
             }
         }
         guard isThatItem else { throw ReadFailure(.absent, "the reply is not that item") }
+        if !others.isEmpty { item.otherFields = JSONValue.object(others.sorted { $0.key < $1.key }).jsonText }
         return item
     }
 

@@ -10,6 +10,8 @@ package struct Priority: Comparable, Sendable {
         case crawl
         /// Work for another service.
         case requested
+        /// Backfills, catching up on the whole site, and its scheduled re-reads.
+        case background
     }
 
     private let urgency: Urgency

@@ -7,6 +7,7 @@ extension BatchWriter {
     /// A search or feed is replaced whole by a good reply, and left as it is by any other.
     mutating func applyPoll(_ snapshot: Snapshot) throws {
         let subject = snapshot.subject
+        if case .items = subject { return }  // No fetcher sends this.
         let last = try store.control(like: .pollState(subject, PollState()))
         guard last?.stamp ?? .distantPast <= snapshot.asOf else { return }
         var previous = PollState()
@@ -40,11 +41,11 @@ extension BatchWriter {
         }
         complete(subject, asOf: snapshot.asOf, verdict, isNews: pollState.problem != previous.problem)
         switch subject {
-        case .thread, .comic: break  // The producer asks again for whatever does not arrive.
+        case .thread, .comic, .items: break  // The producer asks again for whatever does not arrive.
         case .polled:
             let control = Control(.pollState(subject, pollState), stamp: snapshot.asOf)
             try store.save(control)
-            pollStates.append(control)
+            announcements.append(control)
         }
     }
 
@@ -65,6 +66,7 @@ extension BatchWriter {
             }
             try reviser.revise(key, at: now)
             staleSummaries.insert(.lists)
+            if key.kind == .list { try ranks.listsChanged(at: now) }
         }
     }
 
@@ -78,7 +80,7 @@ extension BatchWriter {
             // Its validators must go, or upstream would answer 304 if it were configured again.
             let blank = Control(.pollState(subject, PollState()), stamp: .distantPast)
             try store.save(blank)
-            pollStates.append(blank)
+            announcements.append(blank)
         }
         try reviser.revise(key, at: now)
     }

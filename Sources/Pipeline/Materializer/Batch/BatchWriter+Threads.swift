@@ -1,58 +1,98 @@
 import Basics
+import DocumentFormat
 import HackerNews
 import Messages
 import ThreadmillDocuments
 
 extension BatchWriter {
-    mutating func apply(_ reads: [(read: ThreadRead, asOf: Stamp)], to root: ItemID) throws {
-        let before = try store.thread(root)
-        var thread = before ?? StoredThread(root: root)
-        var hasChanged = before == nil
+    /// - Parameters:
+    ///   - reads: Of the thread as such.
+    ///   - linked: What was read by ID.
+    ///   - root: The thread.
+    mutating func apply(_ reads: [(read: ThreadRead, asOf: Stamp)], and linked: LinkedItems?, to root: ItemID) throws {
+        let held = try threads.open(root)
+        let thread = held ?? threads.create(reads.isEmpty ? StoredThread(unlisted: root) : StoredThread(root: root))
+        let wasFollowed = held?.stored.following.isFollowed ?? false
+        let (story, hadFile) = (thread.stored.story, thread.stored.hasFile)
+        var hasChanged = held == nil
         for (read, asOf) in reads {
-            if thread.merge(read, asOf: asOf, at: retentionTime) { hasChanged = true }
+            if thread.stored.merge(read, asOf: asOf, at: retentionTime) { hasChanged = true }
             latestStamp = max(latestStamp, read.items.last?.readAt ?? asOf)
         }
-        if hasChanged {
-            try revise(&thread, from: before)
+        if let linked, try link(linked, into: &thread.stored) { hasChanged = true }
+        let isStoreOnly =
+            reads.isEmpty && linked?.purposes.allSatisfy(\.isPast) == true && !coverage.archive.writesFiles
+        thread.stored.hasFile = !isStoreOnly || (held != nil && hadFile)
+
+        let finder = ChangeFinder(reads: reads.map(\.read), purposes: linked?.purposes ?? [])
+        if finder == .notice { announcedItems += (reads.flatMap(\.read.items) + (linked?.items ?? [])).map(\.id) }
+        if hasChanged || thread.stored.hasFile != hadFile {
+            try revise(thread, foundBy: finder, wasReadByID: linked != nil)
         } else {
             // The new stamps are stored even so, or an older read that is still on its way could win.
-            try store.save(thread)
+            try threads.saveHeader(of: thread)
         }
-
-        let need = RereadNeed(
-            followsWholeRead: reads.contains(where: \.read.isWhole), hasSuspects: !thread.rereadState.suspects.isEmpty,
-            hasFailed: thread.following.isFollowed && !thread.rereadState.unrefreshed.isEmpty)
-        rereadState.append((root, thread.needsReread ? need : nil))
-        // A pass is not over while a removal waits to be confirmed.
-        for (read, asOf) in reads where read.isWhole && (!need.hasSuspects || !read.failures.isEmpty) {
-            complete(.thread(root), asOf: asOf, try verdict(on: read))
+        if wasFollowed != thread.stored.following.isFollowed || story != thread.stored.story {
+            staleSummaries.formUnion([.following, .lists])
         }
+        try conclude(reads, of: thread.stored)
     }
 
     mutating func expire(_ root: ItemID) throws {
-        guard var thread = try store.thread(root) else { return }
+        guard let thread = try threads.open(root) else { return }
         let summary = try store.summary(of: root, rank: 0)
-        thread.expire()
-        try store.save(thread)
-        try store.saveSummary(of: thread, document: nil)
-        let changes = ChangeSet(expiring: root, title: summary.title, url: summary.url)
+        let changes = ChangeSet(expiring: root, title: summary.title, url: summary.url, story: thread.stored.story)
+        try store.removeWants(of: root)
+        try store.forgetRanks(of: root)
+        thread.stored.expire()
+        try store.post(items: threads.save(thread, as: nil).records)
         try reviser.revise(.thread(root.rawValue), as: RenderedDocument(), changes: changes, at: now)
         staleSummaries.insert(.lists)
     }
 
-    private mutating func revise(_ thread: inout StoredThread, from before: StoredThread?) throws {
-        let walk = ThreadWalk(thread)
-        if let walk { thread.prune(to: walk) }
-        let document = walk.map { StoryThread($0, of: thread) }
-        try store.save(thread)
-        try store.saveSummary(of: thread, document: document)
-        staleSummaries.insert(.lists)
-        if before?.following.isFollowed != thread.following.isFollowed { staleSummaries.insert(.following) }
-        guard let walk, let document else { return }
-        let changes = ChangeSet(
-            from: before.flatMap(ThreadWalk.init), to: walk, title: document.title, url: document.url)
+    private func link(_ linked: LinkedItems, into thread: inout StoredThread) throws -> Bool {
+        let isCurrent = thread.following.isFollowed || thread.isTracked
+        let isFirstVisit = !thread.isArchived || linked.purposes.contains { !$0.isPast }
+        if thread.hasWholeRead, !isCurrent, isFirstVisit { try wantEveryItem(of: thread, besides: linked) }
+        let hasNewItems = thread.link(linked.items, for: linked.purposes)
+        return try account(for: &thread, after: linked) || hasNewItems
+    }
+
+    private mutating func revise(_ thread: OpenThread, foundBy finder: ChangeFinder?, wasReadByID: Bool) throws {
+        let (root, walk) = (thread.stored.root, ThreadWalk(thread.stored))
+        if wasReadByID, walk != nil { thread.stored.noteChange(at: retentionTime) }
+        let update = try threads.save(thread, as: walk)
+        try store.post(items: update.records)
+        if thread.stored.following.isFollowed || ranks.isListed(root) { staleSummaries.insert(.lists) }
+        guard let walk, let rendering = threads.rendering(of: thread) else { return }
+        try ranks.threadChanged(root, at: min(now, WallTime(microseconds: walk.root.readAt.microseconds)))
+
+        // The past makes no events.
+        let isSilent = update.before == nil && thread.stored.isArchived && !thread.stored.following.isFollowed
+        let changes =
+            isSilent && !thread.stored.isTracked
+            ? nil : ChangeSet(from: update.before, to: walk, story: rendering.story, newsSince: firstPass)
+        if let finder, let before = update.before, let changes {
+            foundChanges += FoundChange.all(from: before, to: walk, changes, update.changedItems, by: finder)
+        }
         try reviser.revise(
-            .thread(thread.root.rawValue), as: RenderedDocument(thread: document), changes: changes, at: now)
+            .thread(root.rawValue), as: RenderedDocument(thread: rendering, hasFile: thread.stored.hasFile),
+            changes: changes, at: now)
+    }
+
+    /// Notes whether the thread must be read again, and which jobs have been answered.
+    private mutating func conclude(_ reads: [(read: ThreadRead, asOf: Stamp)], of thread: StoredThread) throws {
+        let need = RereadNeed(
+            followsWholeRead: reads.contains(where: \.read.isWhole), hasSuspects: !thread.rereadState.suspects.isEmpty,
+            hasFailed: thread.following.isFollowed && !thread.rereadState.unrefreshed.isEmpty)
+        rereadNeeds.append((thread.root, thread.needsReread ? need : nil))
+        // A pass is not over while a removal waits to be confirmed, or while a comment's story has yet to come.
+        for (read, asOf) in reads where read.isWhole && (!need.hasSuspects || !read.failures.isEmpty) {
+            if let story = thread.story, thread.following.isFollowed, try !store.isFollowed(story) {
+                reports.insert(.progress(.discovered(.job(.thread(story)))), at: 0)
+            }
+            complete(.thread(thread.root), asOf: asOf, try verdict(on: read))
+        }
     }
 
     /// Nil for a last read that went well, which is no part of what the user asked for.

@@ -12,6 +12,7 @@ struct BatchWriter {
         static let lists = StaleSummaries(rawValue: 1 << 0)
         static let comics = StaleSummaries(rawValue: 1 << 1)
         static let following = StaleSummaries(rawValue: 1 << 2)
+        static let coverage = StaleSummaries(rawValue: 1 << 3)
     }
 
     /// How a thread stands that must be read again.
@@ -22,15 +23,24 @@ struct BatchWriter {
     }
 
     let store: Store
+    let threads: ThreadTable
     let reviser: DocumentReviser
+    let ranks: RankRecorder
+    let coverage: CoverageTracker
+    /// What was posted earlier is no news when a thread is first read.
+    let firstPass: Timestamp
     let isDemo: Bool
     let now: WallTime
     /// By the ``RetentionClock``.
     let retentionTime: WallTime
     var staleSummaries: StaleSummaries = []
-    var pollStates: [Control] = []
-    /// For each thread that was read: nil if it is not in doubt.
-    var rereadState: [(root: ItemID, need: RereadNeed?)] = []
+    /// For the producer, once the batch has been delivered.
+    var announcements: [Control] = []
+    var foundChanges: [FoundChange] = []
+    /// The items that were read because of a notice.
+    var announcedItems: [ItemID] = []
+    /// For each thread that was read: nil if it need not be read again.
+    var rereadNeeds: [(root: ItemID, need: RereadNeed?)] = []
     /// Of the items that were read.
     var latestStamp = Stamp.distantPast
     /// To be told once the batch has been delivered.
@@ -38,17 +48,29 @@ struct BatchWriter {
 
     mutating func apply(_ control: Control) throws {
         switch control.fact {
-        case .listing: staleSummaries.insert(.lists)
-        case .requested: break
-        case .sources, .pairingToken, .alarm, .followedThreads, .heldComics, .pollState, .rereads: return
+        case .listing:
+            guard try saveIfLater(control) else { return }
+            staleSummaries.insert(.lists)
+            try ranks.listsChanged(at: min(now, WallTime(microseconds: control.stamp.microseconds)))
+        case .requested: _ = try saveIfLater(control)
+        case .wholeSite(let site):
+            try coverage.adopt(site, stamp: control.stamp)
+            staleSummaries.insert(.coverage)
+        case .backfillOrder(let order):
+            try coverage.accept(order)
+            staleSummaries.insert(.coverage)
+        case .sources, .pairingToken, .alarm, .followedThreads, .heldComics, .pollState, .rereads, .coverage, .archive,
+            .wantedItems:
+            break
         }
-        if try store.control(like: control.fact).map({ $0.stamp < control.stamp }) ?? true { try store.save(control) }
     }
 
     mutating func apply(_ snapshots: [Snapshot]) throws {
         var reads: [ItemID: [(read: ThreadRead, asOf: Stamp)]] = [:]
+        var linker = ItemLinker(store: store)
         for snapshot in snapshots {
             switch snapshot.content {
+            case .items(let batch): try apply(batch, to: &linker)
             case .thread(let read): reads[read.root, default: []].append((read, snapshot.asOf))
             case .comic(let comic, let picture):
                 try apply(comic, picture: picture)
@@ -60,7 +82,9 @@ struct BatchWriter {
             }
         }
         // However many snapshots a thread has in the batch, it is rendered once.
-        for (root, reads) in reads.sorted(by: { $0.key < $1.key }) { try apply(reads, to: root) }
+        for root in Set(reads.keys).union(linker.threads.keys).sorted() {
+            try apply(reads[root] ?? [], and: linker.threads[root], to: root)
+        }
     }
 
     /// Says that a job has been answered, and logs what went wrong if that is news.
@@ -71,6 +95,12 @@ struct BatchWriter {
             if isNews { reports.append(.log(LogEntry(.warning, problem, subject.logFields))) }
         case .whole, nil: break
         }
+    }
+
+    private func saveIfLater(_ control: Control) throws -> Bool {
+        guard try store.control(like: control.fact).map({ $0.stamp < control.stamp }) ?? true else { return false }
+        try store.save(control)
+        return true
     }
 
     private mutating func apply(_ raw: RawComic, picture: Picture?) throws {
@@ -95,7 +125,7 @@ extension Subject {
         switch self {
         case .thread(let root): ["thread_id": root.rawValue]
         case .comic(let id): ["comic_id": id.rawValue]
-        case .polled: [:]
+        case .polled, .items: [:]
         }
     }
 }

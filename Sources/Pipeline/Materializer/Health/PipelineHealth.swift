@@ -18,7 +18,7 @@ struct PipelineHealth {
     private let jobPartitions: Int
     private var workers: [Int: (health: WorkerHealth, heardAt: Instant)] = [:]
     private var producerHeardAt: Instant
-    private var lease: Lease?
+    private(set) var lease: Lease?
     private var producerSkew: Duration?
     /// Since when each condition has held without a break.
     private var since: [Condition: Instant] = [:]

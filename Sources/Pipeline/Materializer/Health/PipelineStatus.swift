@@ -18,6 +18,14 @@ package struct PipelineStatus: Equatable, Sendable {
     /// Threads that must be read again.
     package var failing = 0
     package var problems: [Problem] = []
+    /// Since the materializer started.
+    package var changes: [ChangeFinder: [FoundChange.Kind: Int]] = [:]
+    /// Comments that are held, and whose stories have not been found.
+    package var orphans = 0
+    /// Nil if no producer has ever run with `--whole-site`.
+    package var wholeSite: WholeSiteStatus?
+    /// Nil if there has never been a backfill.
+    package var archive: ArchiveStatus?
 
     func file(at now: WallTime) -> [UInt8] {
         var json = JSONWriter()
@@ -30,6 +38,11 @@ package struct PipelineStatus: Equatable, Sendable {
             json.field("pending_threads", pending)
             json.field("incomplete_threads", incomplete.count)
             json.field("incomplete_ids", incomplete.prefix(Self.maxListed).map(\.rawValue))
+            json.field("orphans", orphans)
+            json.field("changes_announced", changes(foundBy: .notice))
+            json.field("changes_unannounced", changes(foundBy: .reread))
+            json.field("whole_site", wholeSite?.json)
+            json.field("archive", archive?.json)
         }
         return json.bytes + "\n".bytes
     }
@@ -39,6 +52,10 @@ package struct PipelineStatus: Equatable, Sendable {
         (try? JSONValue(parsing: existing)).map {
             $0.setting("problems", to: .array([.string(problem)])).jsonBytes + [0x0A]
         }
+    }
+
+    private func changes(foundBy finder: ChangeFinder) -> JSONValue {
+        .object(FoundChange.Kind.allCases.map { JSONValue.Member($0.rawValue, JSONValue(changes[finder]?[$0] ?? 0)) })
     }
 
     private static func describe(_ source: SourceStatus, at now: WallTime) -> JSONValue {

@@ -7,15 +7,50 @@ import ThreadmillDocuments
 
 extension Store {
     func thread(_ root: ItemID) throws -> StoredThread? {
-        try database.first("SELECT record FROM thread_items WHERE id = ?", root.rawValue) {
-            try StoredThread(decoding: $0.bytes(0))
-        }
+        try database.first("SELECT record FROM thread_headers WHERE id = ?", root.rawValue) {
+            try StoredThread.Header(decoding: $0.bytes(0))
+        }?.thread(with: items(in: root))
     }
 
-    func save(_ thread: StoredThread) throws {
+    func saveHeader(of thread: StoredThread) throws {
         // SQLite frees a page when a row is deleted, but not when it is replaced by a smaller one.
-        if thread.isExpired { try database.run("DELETE FROM thread_items WHERE id = ?", thread.root.rawValue) }
-        try database.run("INSERT OR REPLACE INTO thread_items VALUES (?, ?)", thread.root.rawValue, thread.encoded)
+        if thread.isExpired { try database.run("DELETE FROM thread_headers WHERE id = ?", thread.root.rawValue) }
+        try database.run(
+            "INSERT INTO thread_headers VALUES (?, ?) ON CONFLICT DO UPDATE SET record = ?2", thread.root.rawValue,
+            StoredThread.Header(of: thread).encoded)
+    }
+
+    /// Writes the row of each item whose content or placement has changed.
+    /// - Returns: The items whose records may have changed.
+    func saveItems(of thread: StoredThread, changed: Set<ItemID>, from old: ThreadWalk?, to new: ThreadWalk?) throws
+        -> [ItemID]
+    {
+        // Under a comment's own document, items have no records. They have those under their story.
+        let (old, new) = (old?.root.isStory == true ? old : nil, new?.root.isStory == true ? new : nil)
+        var isRetitled = false
+        if let old, let new { isRetitled = new.root.editedFields(since: old.root).contains { $0 != "text" } }
+        var records: [ItemID] = []
+        for stop in new?.stops ?? [] {
+            let (id, before) = (stop.item.id, old?[stop.item.id])
+            guard before?.placement != stop.placement || changed.contains(id) else {
+                if isRetitled || id == thread.root, stop.item.isLive { records.append(id) }
+                continue
+            }
+            try save(ItemRow(item: thread.items[id] ?? stop.item, thread: thread.root, placement: stop.placement))
+            // Another thread may hold an older copy that is live.
+            if try stop.item.isLive || before?.item.isLive == true || threads(holding: id).count > 1 {
+                records.append(id)
+            }
+        }
+        let unplaced = (old?.stops ?? []).filter { new?[$0.item.id] == nil }.map(\.item.id)
+        for id in Set(unplaced).union(changed.filter { new?[$0] == nil }).sorted() {
+            if let item = thread.items[id] {
+                try save(ItemRow(item: item, thread: thread.root, placement: nil))
+            } else {
+                try removeItem(id, from: thread.root)
+            }
+        }
+        return records + unplaced
     }
 
     /// - Parameters:
@@ -24,16 +59,18 @@ extension Store {
     func saveSummary(of thread: StoredThread, document: StoryThread?) throws {
         let hasFailed = thread.isExpired || thread.failures[thread.root] != nil
         try database.run(
-            "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", thread.root.rawValue,
-            thread.following.isFollowed, thread.unfollowedAt?.microseconds, document.map { !$0.complete } ?? hasFailed,
+            "INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", thread.root.rawValue,
+            thread.following.isFollowed, thread.isArchived ? nil : thread.unfollowedAt?.microseconds,
+            document.map { !$0.complete } ?? hasFailed,
             (document?.state ?? (hasFailed ? .missing : .pending)).rawValue, document?.type, document?.title,
             document?.url,
-            document?.by, document?.score, document?.time?.unixSeconds, document?.commentCount, thread.needsReread)
+            document?.by, document?.score, document?.time?.unixSeconds, document?.commentCount, thread.needsReread,
+            thread.items[thread.root]?.isStory == false, thread.story?.rawValue)
     }
 
-    /// Keeps what the summary says of a thread whose document stays as it is.
+    /// For a thread whose document stays as it is.
     func saveRereadState(of thread: StoredThread) throws {
-        try save(thread)
+        try saveHeader(of: thread)
         try database.run("UPDATE threads SET needs_reread = ? WHERE id = ?", thread.needsReread, thread.root.rawValue)
     }
 
@@ -61,7 +98,27 @@ extension Store {
         return found ?? StoryList.Story(rank: rank, id: root.rawValue, state: .pending)
     }
 
-    func followedThreads() throws -> [ItemID] { try ids("SELECT id FROM threads WHERE is_followed").sorted() }
+    /// What the producer is told of the threads that are stored as followed.
+    func followedThreads() throws -> Control.Fact {
+        var roots: [ItemID] = []
+        var stories: [ItemID: ItemID] = [:]
+        try database.scan("SELECT id, story FROM threads WHERE is_followed") { row in
+            guard let root = ItemID(row.int(0)) else { return true }
+            roots.append(root)
+            stories[root] = row.optionalInt(1).flatMap(ItemID.init)
+            return true
+        }
+        return .followedThreads(roots.sorted(), stories: stories)
+    }
+
+    func isFollowed(_ root: ItemID) throws -> Bool {
+        try database.first("SELECT is_followed FROM threads WHERE id = ?", root.rawValue) { $0.bool(0) } ?? false
+    }
+
+    /// Whether its root is a comment.
+    func isSubthread(_ root: ItemID) throws -> Bool {
+        try database.first("SELECT is_subthread FROM threads WHERE id = ?", root.rawValue) { $0.bool(0) } ?? false
+    }
 
     func followedCount() throws -> Int {
         try database.first("SELECT count(*) FROM threads WHERE is_followed") { $0.int(0) } ?? 0
@@ -85,7 +142,8 @@ extension Store {
     }
 
     /// Drops the last traces of threads that expired long ago. Their revisions live on as a floor under all new ones.
-    func forgetThreads(expiredBefore time: WallTime) throws {
+    func forgetThreads(expiredBefore time: WallTime) throws -> [ItemID] {
+        var forgotten: [ItemID] = []
         let sql = "SELECT path, revision FROM documents WHERE digest IS NULL AND updated_at < ?"
         for (path, revision) in try database.rows(sql, time.unixSeconds, read: { ($0.text(0), $0.int(1)) }) {
             guard let root = DocumentKey(path: path)?.threadID,
@@ -94,13 +152,15 @@ extension Store {
             try set(.revisionFloor, to: max(revision, revisionFloor()))
             try database.run("DELETE FROM documents WHERE path = ?", path)
             try database.run("DELETE FROM threads WHERE id = ?", root.rawValue)
-            try database.run("DELETE FROM thread_items WHERE id = ?", root.rawValue)
+            try database.run("DELETE FROM thread_headers WHERE id = ?", root.rawValue)
+            forgotten.append(root)
         }
+        return forgotten
     }
 
     func revisionFloor() throws -> Int { try number(.revisionFloor) ?? 0 }
 
-    private func ids(_ sql: String, _ arguments: any Bindable...) throws -> [ItemID] {
+    func ids(_ sql: String, _ arguments: any Bindable...) throws -> [ItemID] {
         try database.rows(sql, arguments: arguments) { ItemID($0.int(0)) }.compactMap { $0 }
     }
 }

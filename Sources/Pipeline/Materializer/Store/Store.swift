@@ -10,69 +10,36 @@ import SQLite
 package final class Store {
     package static let fileName = "store.sqlite"
 
-    static let schema = Schema(
-        applicationID: 0x544D_5354,
-        migrations: [
-            """
-            CREATE TABLE meta (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
-            CREATE TABLE offsets (
-                topic TEXT, partition INTEGER, next INTEGER NOT NULL, PRIMARY KEY (topic, partition)) WITHOUT ROWID;
-
-            -- What was read. `threads` repeats what lists and counts need, so that they open no large value.
-            CREATE TABLE thread_items (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
-            CREATE TABLE threads (
-                id INTEGER PRIMARY KEY, is_followed INTEGER NOT NULL, unfollowed_at INTEGER,
-                is_incomplete INTEGER NOT NULL, state TEXT NOT NULL, type TEXT, title TEXT, url TEXT, author TEXT,
-                score INTEGER, time INTEGER, comment_count INTEGER);
-            CREATE INDEX followed_threads ON threads (is_incomplete) WHERE is_followed;
-            CREATE INDEX unfollowed_threads ON threads (unfollowed_at) WHERE unfollowed_at IS NOT NULL;
-            CREATE TABLE comics (id INTEGER PRIMARY KEY, title TEXT, date TEXT, image TEXT, record BLOB NOT NULL);
-            CREATE TABLE snapshots (subject TEXT PRIMARY KEY, record BLOB NOT NULL);
-            CREATE TABLE controls (key TEXT PRIMARY KEY, record BLOB NOT NULL);
-            CREATE TABLE pictures (path TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, bytes BLOB NOT NULL);
-            CREATE INDEX pictures_by_owner ON pictures (owner, name, path);
-
-            -- What was made of it. A document that is gone has no digest, and keeps its revision.
-            CREATE TABLE documents (
-                path TEXT PRIMARY KEY, revision INTEGER NOT NULL, updated_at INTEGER NOT NULL, digest TEXT) WITHOUT ROWID;
-            CREATE TABLE outbox (
-                path TEXT PRIMARY KEY, is_urgent INTEGER NOT NULL, publishes INTEGER NOT NULL, changes BLOB);
-            CREATE INDEX urgent_outbox ON outbox (is_urgent);
-            """,
-            """
-            -- A file of another size is written again. Null, so that each older file gets its final newline.
-            ALTER TABLE documents ADD COLUMN size INTEGER;
-            ALTER TABLE threads ADD COLUMN needs_reread INTEGER NOT NULL DEFAULT 0;
-            CREATE INDEX doubted_threads ON threads (id) WHERE needs_reread;
-            -- Lists, searches and feeds that are no longer configured. A list keeps the fields that it had then.
-            CREATE TABLE retired (path TEXT PRIMARY KEY, since INTEGER NOT NULL, fields BLOB);
-            INSERT INTO meta SELECT 'revision_ceiling', coalesce(max(revision), 0) + 1000 FROM documents;
-            """,
-        ])
-
     /// Checking every page of a larger store would hold up each start. Damage is still refused when it is met.
-    private static let maxCheckedBytes = 1 << 30
+    private static let maxCheckedBytes = 256 << 20
 
     let database: Database
     /// Random, and fixed for the store's life.
     let generation: String
 
     /// Opens the store in this folder, or makes one.
-    package convenience init(folder: String, isDemo: Bool) throws {
+    /// - Parameters:
+    ///   - folder: Where it is.
+    ///   - isDemo: A store of the other sort is refused.
+    ///   - log: Told how a migration is getting on.
+    package convenience init(folder: String, isDemo: Bool, log: (LogEntry) -> Void = { _ in }) throws {
         let path = "\(folder)/\(Self.fileName)"
         let isSmall = Files.stamp(of: path).map { $0.sizeBytes <= Self.maxCheckedBytes } ?? true
+        let database = try Database(path: path)
+        try ItemMigration.checkRoom(for: database, freeBytes: Files.freeBytes(at: folder), in: folder)
         try self.init(
-            database: Database(path: path), isDemo: isDemo, checkingEveryPage: isSmall, seed: .random(in: 0 ... .max))
+            database: database, isDemo: isDemo, checkingEveryPage: isSmall, seed: .random(in: 0 ... .max), log: log)
     }
 
-    package init(database: Database, isDemo: Bool, checkingEveryPage: Bool = true, seed: UInt64) throws {
+    package init(
+        database: Database, isDemo: Bool, checkingEveryPage: Bool = true, seed: UInt64,
+        log: (LogEntry) -> Void = { _ in }
+    ) throws {
         self.database = database
-        // Threads are large values, so large pages mean fewer writes.
-        try database.execute(script: "PRAGMA page_size = 16384")
         try Self.schema.adopt(database, checkingEveryPage: checkingEveryPage)
         // A revision is published right after its commit, so that commit must outlast a power cut.
         try database.execute(
-            script: "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA wal_autocheckpoint = 512")
+            script: "PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA wal_autocheckpoint = 2000")
         let fresh = String(Digest(of: String(seed)).description.prefix(8))
         try database.run("INSERT OR IGNORE INTO meta VALUES ('generation', ?), ('is_demo', ?)", fresh, isDemo)
         generation = try database.first("SELECT value FROM meta WHERE name = 'generation'") { $0.text(0) } ?? fresh
@@ -80,6 +47,7 @@ package final class Store {
             let held = isDemo ? "real output, and --demo is made up" : "made-up demo output"
             throw Failure(.usage, cause: "The store holds \(held).", remedy: "Choose another --state.")
         }
+        try ItemMigration(store: self).run(log: log)
     }
 
     /// Puts an error of the store in words that give the way out. Any other error is returned as it is.
@@ -136,14 +104,27 @@ package final class Store {
         case retentionClockOffset = "retention_clock_offset"
         /// How many thread files were found that some other store had written.
         case strayFiles = "stray_files"
+        /// In seconds since 1970. What was posted earlier is no news when a thread is first read.
+        case firstPass = "first_pass"
+        /// While the `items` topic is being filled: the last ID that it has been given.
+        case itemsFilledTo = "items_filled_to"
+        /// The numbers of the last rank record that was made, and of the last that was published.
+        case lastRank = "last_rank"
+        case publishedRank = "published_rank"
     }
 
     func number(_ name: Number) throws -> Int? {
         try database.first("SELECT value FROM meta WHERE name = ?", name.rawValue) { $0.int(0) }
     }
 
-    func set(_ name: Number, to value: Int) throws {
+    func set(_ name: Number, to value: Int?) throws {
+        guard let value else { return try database.run("DELETE FROM meta WHERE name = ?", name.rawValue) }
         try database.run("INSERT OR REPLACE INTO meta VALUES (?, ?)", name.rawValue, value)
+    }
+
+    /// Leaves a number that is there already.
+    func setOnce(_ name: Number, to value: Int) throws {
+        try database.run("INSERT OR IGNORE INTO meta VALUES (?, ?)", name.rawValue, value)
     }
 
     /// The next offset to read in each partition.

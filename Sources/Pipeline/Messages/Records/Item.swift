@@ -19,6 +19,8 @@ package struct Item: Equatable, Sendable {
     package var descendants: Int?
     package var isDead = false
     package var isDeleted = false
+    /// As a JSON object, every member of upstream's reply that the properties above do not hold exactly.
+    package var otherFields: String?
 
     package init(id: ItemID, readAt: Stamp) {
         self.id = id
@@ -34,7 +36,27 @@ package struct Item: Equatable, Sendable {
     /// At least what it takes in a record.
     package var estimatedBytes: Int {
         128 + 8 * (kids.count + parts.count) + (text?.utf8.count ?? 0) + (title?.utf8.count ?? 0)
-            + (url?.utf8.count ?? 0) + (by?.utf8.count ?? 0) + (type?.utf8.count ?? 0)
+            + (url?.utf8.count ?? 0) + (by?.utf8.count ?? 0) + (type?.utf8.count ?? 0) + (otherFields?.utf8.count ?? 0)
+    }
+}
+
+/// The first release's layout has no room for ``Item/otherFields``, so a message sends those in a tagged field.
+extension WireWriter {
+    package mutating func write(items: [Item]) {
+        write(items)
+        let others = items.reduce(into: [Int: String]()) { others, item in
+            if let fields = item.otherFields { others[item.id.rawValue] = fields }
+        }
+        write(others.isEmpty ? nil : others, tag: .otherFields)
+    }
+}
+
+extension WireReader {
+    package mutating func readItems() throws(WireError) -> [Item] {
+        var items: [Item] = try read()
+        guard let others: [Int: String] = try read(tag: .otherFields) else { return items }
+        for index in items.indices { items[index].otherFields = others[items[index].id.rawValue] }
+        return items
     }
 }
 

@@ -41,6 +41,12 @@ package struct ThreadRead: Equatable, Sendable, WireValue {
     package var failures: [ItemID: ItemGap]
     /// The fetcher had not read this thread before. It may have just taken over, with a clock that still lags.
     package var isCold = false
+    /// It was split off a whole read, whose last part follows.
+    package var isPartOfWhole = false
+    /// On the last part of a whole read that was split. It shows whether the broker has dropped an earlier part.
+    package var itemsInAllParts: Int?
+    /// If the root is a comment, the story that its ancestors lead to.
+    package var story: ItemID?
 
     package init(root: ItemID, isWhole: Bool, following: Following, items: [Item], failures: [ItemID: ItemGap] = [:]) {
         self.root = root
@@ -52,12 +58,21 @@ package struct ThreadRead: Equatable, Sendable, WireValue {
 
     package init(from wire: inout WireReader) throws(WireError) {
         try self.init(
-            root: wire.read(), isWhole: wire.read(), following: wire.read(), items: wire.read(), failures: wire.read())
+            root: wire.read(), isWhole: wire.read(), following: wire.read(), items: wire.readItems(),
+            failures: wire.read())
         isCold = wire.has(.isCold)
+        isPartOfWhole = wire.has(.isPartOfWhole)
+        itemsInAllParts = try wire.read(tag: .itemsInAllParts)
+        story = try wire.read(tag: .story)
     }
 
     package func write(to wire: inout WireWriter) {
-        wire.write(root, isWhole, following, items, failures)
+        wire.write(root, isWhole, following)
+        wire.write(items: items)
+        wire.write(failures)
+        wire.write(flag: isPartOfWhole, tag: .isPartOfWhole)
+        wire.write(itemsInAllParts, tag: .itemsInAllParts)
+        wire.write(story, tag: .story)
         wire.write(flag: isCold, tag: .isCold)
     }
 
@@ -66,6 +81,8 @@ package struct ThreadRead: Equatable, Sendable, WireValue {
     package mutating func splitOff(from index: Int) -> ThreadRead {
         var part = ThreadRead(root: root, isWhole: false, following: following, items: Array(items[index...]))
         part.isCold = isCold
+        part.isPartOfWhole = isWhole || isPartOfWhole
+        if isWhole { itemsInAllParts = itemsInAllParts ?? items.count }
         items.removeSubrange(index...)
         return part
     }

@@ -10,4 +10,9 @@ package enum FieldTag: Int, Sendable {
     case revisionCeiling = 7
     case workerHealth = 8
     case rereadState = 9
+    case otherFields = 10
+    case story = 11
+    case isPartOfWhole = 12
+    case stories = 13
+    case itemsInAllParts = 14
 }

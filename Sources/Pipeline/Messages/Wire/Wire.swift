@@ -39,10 +39,15 @@ package protocol WireMessage: WireValue {
 package enum Wire {
     package enum Family: Int, Sendable {
         case job = 1
-        case snapshot, control, storedThread, storedChanges, heartbeat
+        case snapshot, control, storedThread, storedChanges, heartbeat, storedItem
 
         /// The highest version that this release reads. It also reads every earlier one.
-        package var version: Int { 1 }
+        package var version: Int {
+            switch self {
+            case .job, .heartbeat, .storedItem: 1
+            case .snapshot, .control, .storedThread, .storedChanges: 2
+            }
+        }
     }
 
     fileprivate static let taggedFieldsHeader = "tagged-fields"

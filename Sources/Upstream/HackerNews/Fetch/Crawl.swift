@@ -10,6 +10,11 @@ package struct CrawlLimits: Sendable {
     package var maxSnapshotBytes = 1 << 20
 
     package init() {}
+
+    /// Whether a thread that has these items may take more.
+    package func hasRoom(besides items: some Collection<Item>) -> Bool {
+        items.count < maxItems && items.reduce(0) { $0 + $1.estimatedBytes } < maxBytes
+    }
 }
 
 /// Reads a thread, or the changed parts of one. A kid is asked for the moment its parent arrives.
@@ -32,6 +37,8 @@ package struct Crawl: FetchTask {
     /// Read last, if the walk has not met them. They are not descended into, and need not be readable.
     private var suspects: Set<ItemID>
     private var seen: Set<ItemID>
+    private var hasAskedForSuspects = false
+    private var trace = StoryTrace()
     private var outstanding = 0
     private var expectedSize = 0
     private var bytes = 0
@@ -87,19 +94,27 @@ package struct Crawl: FetchTask {
     package mutating func absorb(_ outcome: ReadResult, at now: Now) -> TaskStep {
         var step = TaskStep()
         switch (outcome.resource, outcome.result) {
+        case (.item(let id), let result) where id == trace.awaited:
+            if case .success(.item(let ancestor)) = result {
+                step.reads = readParent(of: ancestor)
+            } else {
+                trace.giveUp()
+            }
         case (_, .success(.item(let item))):
             if item.id == root, case .whole = scope {
                 expectedSize = min(max(item.descendants ?? 0, item.kids.count), limits.maxItems)
+                if item.container != nil { step.reads = readParent(of: item) }
             }
             bytes += item.estimatedBytes
-            if suspects.isEmpty || seen.contains(item.id) { step.reads = reads(below: item) }
+            if suspects.isEmpty || seen.contains(item.id) { step.reads += reads(below: item) }
             items.append(item)
         case (.item(let id), .failure(let failure)) where seen.contains(id):
             failures[id] = gap(after: failure, of: id, at: now.instant)
         default: break
         }
         outstanding += step.reads.count - 1
-        if outstanding == 0, !suspects.isEmpty, case .item(let last) = outcome.resource, seen.contains(last) {
+        if outstanding == 0, !suspects.isEmpty, !hasAskedForSuspects {
+            hasAskedForSuspects = true
             step.reads = suspects.subtracting(seen).sorted().map {
                 Read(.item($0), priority: Priority(.recheck), retryBudget: min(retryFor, Self.retryBudgetInRefresh))
             }
@@ -116,6 +131,10 @@ package struct Crawl: FetchTask {
             step.isLast = true
         }
         return step
+    }
+
+    private mutating func readParent(of item: Item) -> [Read] {
+        trace.climb(from: item).map { [Read(.item($0), priority: Priority(urgency), retryBudget: retryBudget)] } ?? []
     }
 
     private func gap(after failure: ReadFailure, of id: ItemID, at now: Instant) -> ItemGap {
@@ -153,6 +172,7 @@ package struct Crawl: FetchTask {
         if case .whole(let isCold, _) = scope {
             rest.isWhole = true
             rest.isCold = isCold
+            rest.story = trace.story
         }
         var parts: [ThreadRead] = []
         var size = 0

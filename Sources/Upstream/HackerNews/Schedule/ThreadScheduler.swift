@@ -9,6 +9,9 @@ package struct ThreadScheduler: Sendable {
     /// A last read of which nothing is heard is issued again after this long.
     static let lastReadTimeout = Duration.minutes(5)
 
+    /// See ``FlapDamper``.
+    static let lingerPolls = 30
+
     /// The threads that should be followed.
     package struct Wanted {
         /// Those that the user chose.
@@ -33,6 +36,9 @@ package struct ThreadScheduler: Sendable {
     private var requestedOnly = Set<ItemID>()
     /// As the materializer last said.
     package var storedAsFollowed: [ItemID] = []
+    /// The story of each followed thread whose root is a comment. It is followed for as long as the comment is.
+    package var stories: [ItemID: ItemID] = [:]
+    private var damper: FlapDamper
     private var lastReads: [ItemID: Instant] = [:]
     private var rereads: [ItemID: [ItemID]] = [:]
     private var noticeDue: Instant?
@@ -43,6 +49,7 @@ package struct ThreadScheduler: Sendable {
         self.retryFor = retryFor
         watch = ChangeTracker(pollInterval: pollInterval)
         sweep = SweepSchedule(interval: sweepInterval)
+        damper = FlapDamper(lingerTime: pollInterval * Self.lingerPolls)
     }
 
     package var nextDue: Instant {
@@ -50,6 +57,7 @@ package struct ThreadScheduler: Sendable {
     }
     package var needsReview: Bool { watch.hasGap }
     package var followedCount: Int { sweep.count }
+    package var isLookingUp: Bool { watch.isLookingUp }
 
     /// For when jobs or snapshots may have been lost.
     package mutating func reissueEverything() {
@@ -78,9 +86,13 @@ package struct ThreadScheduler: Sendable {
     /// Compares what should be followed with what is, and issues the difference.
     package mutating func review(_ wanted: Wanted, _ actions: inout ActionBuffer) {
         let now = actions.now.instant
-        let all = (wanted.own + wanted.requested).withoutRepeats()
-        requestedOnly = wanted.requested.isEmpty ? [] : Set(wanted.requested).subtracting(wanted.own)
+        let own = withStories(wanted.own)
+        let requested = withStories(wanted.requested)
+        var all = (own + requested).withoutRepeats()
+        if mode == .continuous { all += damper.lingering(besides: Set(all), at: now) }
+        requestedOnly = requested.isEmpty ? [] : Set(requested).subtracting(own)
         var left = wanted.isComplete ? sweep.keep(only: Set(all)) : []
+        damper.letGo(left, at: now)
         if watch.hasGap { _ = sweep.keep(only: []) }
         watch.hasGap = false
         sweep.newest = watch.newest
@@ -102,7 +114,7 @@ package struct ThreadScheduler: Sendable {
         }
     }
 
-    /// The next review issues these for the materializer. A single pass takes only those that settle a removal, since
+    /// The next review issues these for the materializer. A single pass takes only those that confirm a removal, since
     /// it must end, and has retried for as long as it was told to.
     package mutating func want(rereads threads: [ItemID: [ItemID]]) {
         rereads.merge(threads.filter { mode == .continuous || !$0.value.isEmpty }) { $1 }
@@ -112,11 +124,12 @@ package struct ThreadScheduler: Sendable {
     /// - Parameters:
     ///   - isPolling: Whether `updates.json` or `maxitem.json` has yet to answer this poll.
     ///   - actions: Takes the jobs.
-    package mutating func advance(isPolling: Bool, _ actions: inout ActionBuffer) {
-        guard mode == .continuous else { return }
+    /// - Returns: The items that the notices say may have changed.
+    package mutating func advance(isPolling: Bool, _ actions: inout ActionBuffer) -> [ItemID] {
+        guard mode == .continuous else { return [] }
         let now = actions.now.instant
         for root in sweep.takeDue(at: now) { issue(root, &actions) }
-        guard let noticeDue, noticeDue <= now || (!isPolling && !watch.isLookingUp) else { return }
+        guard let noticeDue, noticeDue <= now || (!isPolling && !watch.isLookingUp) else { return [] }
         self.noticeDue = nil
         let (news, topics) = (watch.takeNotice(), actions.topics)
         let roots = Dictionary(grouping: sweep.roots) { topics.partition(for: .thread($0), in: .hackerNewsJobs) }
@@ -124,6 +137,11 @@ package struct ThreadScheduler: Sendable {
             (0..<topics.partitions(of: .hackerNewsJobs)).map { partition in
                 roots[partition].map { Notice(roots: $0, touched: news.touched, parents: news.parents) } ?? Notice()
             })
+        return news.touched
+    }
+
+    private func withStories(_ roots: [ItemID]) -> [ItemID] {
+        stories.isEmpty ? roots : roots + roots.compactMap { stories[$0] }
     }
 
     private func issue(_ root: ItemID, suspects: [ItemID] = [], _ actions: inout ActionBuffer) {

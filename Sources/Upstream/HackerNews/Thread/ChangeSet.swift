@@ -1,4 +1,3 @@
-import Basics
 import DocumentFormat
 import JSON
 import Messages
@@ -10,6 +9,9 @@ package struct ChangeSet: Equatable, Sendable {
         package let kind: ChangeEvent.Kind
         package let item: ItemID
         package let state: ItemState
+        var isNews = true
+        /// Of an edit.
+        package var fields: [String] = []
     }
 
     package let root: ItemID
@@ -17,27 +19,48 @@ package struct ChangeSet: Equatable, Sendable {
     let isInitial: Bool
     package let title: String?
     package let url: String?
+    /// If the root is a comment.
+    private(set) var storyID: Int?
     package private(set) var changes: [Change] = []
 
     /// Compares raw items, so that a better cleaner is not a flood of edits.
-    package init(from before: ThreadWalk?, to after: ThreadWalk, title: String?, url: String?) {
-        (root, isInitial, self.title, self.url) = (after.root.id, before == nil, title, url)
-        var wasLive = [ItemID: Item](minimumCapacity: before?.reached.count ?? 0)
-        before?.forEachItem { if $0.isLive { wasLive[$0.id] = $0 } }
-        after.forEachItem { item in
-            let old = wasLive.isEmpty ? nil : wasLive.removeValue(forKey: item.id)
-            guard item.isLive else {
-                if old != nil { changes.append(Change(kind: .removed, item: item.id, state: item.state)) }
-                return
+    /// - Parameters:
+    ///   - before: Nil for a first read.
+    ///   - after: The thread now.
+    ///   - story: As the document has it now.
+    ///   - newsSince: In a first read, an item that was posted earlier is no news.
+    package init(from before: ThreadWalk?, to after: ThreadWalk, story: StoryThread, newsSince: Timestamp) {
+        root = after.root.id
+        isInitial = before == nil
+        title = story.title
+        url = story.url
+        storyID = story.storyID
+        for stop in after.stops {
+            let item = stop.item
+            guard let old = before?[item.id], old.item.isLive else {
+                let isNews = !isInitial || item.unixTime ?? .min >= newsSince.unixSeconds
+                if item.isLive { changes.append(Change(kind: .added, item: item.id, state: .live, isNews: isNews)) }
+                continue
             }
-            if let old, old.hasSameWords(as: item) { return }
-            changes.append(Change(kind: old == nil ? .added : .edited, item: item.id, state: .live))
+            guard item.isLive else {
+                changes.append(Change(kind: .removed, item: item.id, state: item.state))
+                continue
+            }
+            var fields = item.editedFields(since: old.item)
+            if stop.placement.parent != old.placement.parent { fields.append("parent") }
+            if stop.placement.depth != old.placement.depth { fields.append("depth") }
+            if !fields.isEmpty { changes.append(Change(kind: .edited, item: item.id, state: .live, fields: fields)) }
         }
-        changes += wasLive.keys.sorted().map { Change(kind: .removed, item: $0, state: .moved) }
+        let gone = before?.stops.filter { after[$0.item.id] == nil && $0.item.isLive } ?? []
+        changes += gone.map(\.item.id).sorted().map { Change(kind: .removed, item: $0, state: .moved) }
     }
 
-    package init(expiring root: ItemID, title: String?, url: String?) {
-        (self.root, isInitial, self.title, self.url) = (root, false, title, url)
+    package init(expiring root: ItemID, title: String?, url: String?, story: ItemID?) {
+        self.root = root
+        self.title = title
+        self.url = url
+        isInitial = false
+        storyID = story?.rawValue
         changes = [Change(kind: .expired, item: root, state: .expired)]
     }
 
@@ -45,59 +68,33 @@ package struct ChangeSet: Equatable, Sendable {
     ///   - thread: The document at this revision.
     ///   - generation: Sets this store's events apart from another's, whose revisions may be the same.
     ///   - emit: Takes each event as JSON.
-    package func forEachEvent(of thread: StoryThread?, generation: String, emit: ([UInt8]) throws -> Void) rethrows {
+    package func forEachEvent(of thread: RenderedThread?, generation: String, emit: ([UInt8]) throws -> Void) rethrows {
         var common = JSONWriter()
         common.field("initial", isInitial)
         common.field("revision", revision)
+        if storyID != nil || thread?.story.type == "comment" { common.field("story_id", storyID) }
         common.field(
             "thread",
             JSONValue.fields(["id": JSONValue(root.rawValue), "title": JSONValue(title), "url": JSONValue(url)]))
-        let comments = thread?.comments ?? []
         let (idStart, idEnd) = ("\(generation)-\(root)-", "-\(revision)")
-        // Changes and comments are both in display order, so one pass over each is enough.
-        var cursor = 0
         for change in changes {
-            var item: (any WritableContent) = Stub(change: change)
-            if change.state == .live, let thread {
-                if change.item == root {
-                    item = Story(thread: thread)
-                } else if let index = comments[cursor...].firstIndex(where: { $0.id == change.item.rawValue }) {
-                    (item, cursor) = (comments[index], index)
-                }
-            }
             var json = JSONWriter(expectedBytes: 2048)
             json.object { json in
                 json.field("schema", Envelope.schema)
                 json.field("event_id", idStart + change.item.description + idEnd)
                 json.field("kind", change.kind.rawValue)
+                json.field("news", change.isNews)
+                json.field("changed", change.fields)
                 json.splice(common.bytes)
-                json.field("item", item)
+                json.key("item")
+                json.object { json in
+                    if change.state == .live, thread?.writeEventFields(of: change.item, to: &json) == true { return }
+                    json.field("id", change.item.rawValue)
+                    json.field("state", change.state)
+                }
             }
             try emit(json.bytes)
         }
-    }
-
-    private struct Stub: WritableContent {
-        let change: Change
-
-        func writeFields(to json: inout JSONWriter) {
-            json.field("id", change.item.rawValue)
-            json.field("state", change.state)
-        }
-    }
-
-    private struct Story: WritableContent {
-        let thread: StoryThread
-
-        func writeFields(to json: inout JSONWriter) { thread.writeStoryFields(to: &json) }
-    }
-}
-
-extension ThreadWalk {
-    /// The story, then its comments.
-    fileprivate func forEachItem(_ body: (Item) -> Void) {
-        body(root)
-        for stop in comments { body(stop.item) }
     }
 }
 
@@ -105,18 +102,40 @@ extension ChangeSet.Change: WireValue {
     package init(from wire: inout WireReader) throws(WireError) {
         try self.init(
             kind: ChangeEvent.Kind(rawValue: wire.read()), item: wire.read(), state: ItemState(rawValue: wire.read()))
+        guard wire.version >= 2 else { return }
+        isNews = try wire.read()
+        fields = try wire.read()
     }
 
-    package func write(to wire: inout WireWriter) { wire.write(kind.rawValue, item, state.rawValue) }
+    /// Field by field, since this runs for every item of a first read.
+    package func write(to wire: inout WireWriter) {
+        kind.rawValue.write(to: &wire)
+        item.write(to: &wire)
+        state.rawValue.write(to: &wire)
+        isNews.write(to: &wire)
+        fields.write(to: &wire)
+    }
 }
 
 extension ChangeSet: WireMessage {
     package static let family = Wire.Family.storedChanges
+    package var version: Int { 2 }
 
     package init(from wire: inout WireReader) throws(WireError) {
-        (root, revision, isInitial) = try (wire.read(), wire.read(), wire.read())
-        (title, url, changes) = try (wire.read(), wire.read(), wire.read())
+        root = try wire.read()
+        revision = try wire.read()
+        isInitial = try wire.read()
+        title = try wire.read()
+        url = try wire.read()
+        changes = try wire.read()
+        if wire.version >= 2 {
+            storyID = try wire.read()
+        } else {
+            for index in changes.indices { changes[index].isNews = !isInitial }
+        }
     }
 
-    package func write(to wire: inout WireWriter) { wire.write(root, revision, isInitial, title, url, changes) }
+    package func write(to wire: inout WireWriter) {
+        wire.write(root, revision, isInitial, title, url, changes, storyID)
+    }
 }

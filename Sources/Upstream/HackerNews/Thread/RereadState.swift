@@ -14,7 +14,7 @@ package struct RereadState: Equatable, Sendable {
     /// The held items that the latest whole read failed on, and why. That read did not get to their replies either.
     package private(set) var unrefreshed: [ItemID: String] = [:]
     var failedLastReads = 0
-    /// A read was passed over that may have been right. A whole read that begins after this stamp settles it.
+    /// A read was passed over that may have been right. A whole read that begins after this stamp will tell.
     package private(set) var distrustedUntil: Stamp?
 
     mutating func beginWholeRead(_ read: ThreadRead, asOf: Stamp, held: [ItemID: Item]) {
@@ -28,9 +28,9 @@ package struct RereadState: Equatable, Sendable {
 
     package mutating func distrust(until stamp: Stamp) { distrustedUntil = max(distrustedUntil ?? stamp, stamp) }
 
-    package mutating func keep(only reached: Set<ItemID>) {
-        if !suspects.isEmpty { suspects = suspects.filter { reached.contains($0.value.parent) } }
-        if !unrefreshed.isEmpty { unrefreshed = unrefreshed.filter { reached.contains($0.key) } }
+    mutating func prune(to walk: ThreadWalk) {
+        if !suspects.isEmpty { suspects = suspects.filter { walk.reaches($0.value.parent) } }
+        if !unrefreshed.isEmpty { unrefreshed = unrefreshed.filter { walk.reaches($0.key) } }
     }
 }
 

@@ -18,12 +18,34 @@ package struct StoredThread: Equatable, Sendable {
     /// By the retention clock.
     package private(set) var unfollowedAt: WallTime?
     /// Until a whole read has arrived, an item's absence does not mean that it is missing.
-    private(set) var hasWholeRead = false
+    package private(set) var hasWholeRead = false
     /// Dropped by `--retain`. Only being followed anew brings it back, not a late snapshot.
     package private(set) var isExpired = false
     package private(set) var rereadState = RereadState()
 
+    /// If the root is a comment, the story that it is under.
+    package private(set) var story: ItemID?
+    /// `--whole-site` has reached it, and keeps it whole from then on, whether it is followed or not.
+    package private(set) var isTracked = false
+    /// A backfill has reached it, so `--retain` never drops it.
+    package private(set) var isArchived = false
+    /// False if only a backfill with `--store-only` has asked for it.
+    package var hasFile = true
+    /// The items that have come, changed or gone since ``takeChangedItems()``. A new stamp is no change.
+    private var changedItems = Set<ItemID>()
+
     package init(root: ItemID) { self.root = root }
+
+    /// For a thread that a read by ID has found, and that no list has.
+    package init(unlisted root: ItemID) {
+        self.root = root
+        following = Following(false, at: .distantPast)
+    }
+
+    package mutating func takeChangedItems() -> Set<ItemID> {
+        defer { changedItems = [] }
+        return changedItems
+    }
 
     /// Every try at a last read has failed, so nothing will mend it.
     var isGivenUp: Bool { rereadState.failedLastReads >= Self.maxLastReads }
@@ -45,14 +67,20 @@ package struct StoredThread: Equatable, Sendable {
     /// - Returns: Whether anything but stamps changed.
     @discardableResult package mutating func merge(_ read: ThreadRead, asOf: Stamp, at now: WallTime) -> Bool {
         let before = (following.isFollowed, needsReread, isGivenUp, rereadState.unrefreshed)
-        mergeFollowing(from: read, at: now)
+        let lacksParts = lacksEarlierParts(of: read, asOf: asOf)
+        mergeFollowing(from: read, hasFailed: lacksParts || !read.failures.isEmpty, at: now)
         guard !isExpired else { return false }
         if read.isWhole, asOf >= rereadState.wholeReadAsOf { rereadState.beginWholeRead(read, asOf: asOf, held: items) }
 
+        if lacksParts { rereadState.distrust(until: asOf) }
         // No sweep will come to make up for a refresh that failed after the last read.
         if !following.isFollowed, !read.isWhole, !read.failures.isEmpty { rereadState.distrust(until: asOf) }
 
-        var hasChanged = mergeItems(of: read)
+        var hasChanged = mergeItems(read.items, isCold: read.isCold)
+        if let found = read.story, found != story, asOf >= rereadState.wholeReadAsOf {
+            story = found
+            hasChanged = true
+        }
         // The first reason stands, so that a cause that wavers does not rewrite the document.
         for (id, gap) in read.failures where items[id] == nil && failures[id] != gap && failures[id]?.reason == nil {
             failures[id] = gap
@@ -65,46 +93,94 @@ package struct StoredThread: Equatable, Sendable {
         return hasChanged || before != (following.isFollowed, needsReread, isGivenUp, rereadState.unrefreshed)
     }
 
+    /// Takes items that were read by their IDs. Returns whether anything but stamps changed.
+    @discardableResult package mutating func link(_ found: [Item], for purposes: Set<ItemsJob.Purpose>) -> Bool {
+        let before = (isTracked, isArchived, needsReread)
+        if purposes.contains(where: \.isPast) { isArchived = true }
+        if purposes.contains(where: { !$0.isPast }) { isTracked = true }
+        isExpired = false
+        return mergeItems(found, isCold: false) || before != (isTracked, isArchived, needsReread)
+    }
+
+    /// Notes why each item that the walk lacks is not held. The thread gets its document once none is still to come.
+    /// - Parameters:
+    ///   - walk: Of this thread.
+    ///   - reasons: For the items whose reads have failed for long enough to say so.
+    /// - Returns: Whether that changed anything.
+    package mutating func account(for walk: ThreadWalk, failed reasons: [ItemID: String]) -> Bool {
+        let before = (failures, hasWholeRead)
+        for id in walk.missing where failures[id]?.reason == nil {
+            failures[id] = reasons[id].map(ItemGap.failed) ?? .retrying
+        }
+        if walk.missing.allSatisfy({ failures[$0] != .retrying }) { hasWholeRead = true }
+        return before != (failures, hasWholeRead)
+    }
+
+    /// `--retain` counts from the last change of a thread that is not followed.
+    package mutating func noteChange(at now: WallTime) { if !following.isFollowed { unfollowedAt = now } }
+
     /// Forgets what the walk did not reach.
     package mutating func prune(to walk: ThreadWalk) {
-        if !failures.isEmpty { failures = failures.filter { items[$0.key] == nil && walk.reached.contains($0.key) } }
-        rereadState.keep(only: walk.reached)
-        guard items.count > walk.reached.count - walk.missing.count else { return }
+        if !failures.isEmpty { failures = failures.filter { items[$0.key] == nil && walk.reaches($0.key) } }
+        rereadState.prune(to: walk)
+        guard items.count > walk.heldCount else { return }
         let oldest = rereadState.wholeReadAsOf - Self.graceForUnlinked
-        items = items.filter { walk.reached.contains($0.key) || $0.value.readAt > oldest }
+        for id in items.filter({ !walk.reaches($0.key) && $0.value.readAt <= oldest }).keys {
+            items[id] = nil
+            changedItems.insert(id)
+        }
     }
 
     /// For a store that is behind its files: nothing is trusted until a whole read that begins after this stamp.
     package mutating func distrust(until stamp: Stamp) { rereadState.distrust(until: stamp) }
 
+    /// Makes it a followed thread of which nothing has been read.
+    package mutating func startAfresh() {
+        let (dropped, wasArchived) = (changedItems.union(items.keys), isArchived)
+        self = StoredThread(root: root)
+        isArchived = wasArchived
+        changedItems = dropped
+    }
+
     package mutating func expire() {
         let last = following
-        self = StoredThread(root: root)
+        startAfresh()
         following = last
         isExpired = true
     }
 
+    /// Each item of a read bears a stamp after the read's own, so an earlier part that has arrived can be counted.
+    private func lacksEarlierParts(of read: ThreadRead, asOf: Stamp) -> Bool {
+        guard let expected = read.itemsInAllParts else { return false }
+        let own = Set(read.items.map(\.id))
+        return own.count + items.values.count { $0.readAt > asOf && !own.contains($0.id) } < expected
+    }
+
     /// A thread stops being followed only with a last read that succeeded, or when the tries for one have run out.
-    private mutating func mergeFollowing(from read: ThreadRead, at now: WallTime) {
+    private mutating func mergeFollowing(from read: ThreadRead, hasFailed: Bool, at now: WallTime) {
         let decision = read.following
         guard decision.decidedAt >= following.decidedAt, decision.isFollowed || read.isWhole else { return }
-        if decision.isFollowed || read.failures.isEmpty {
+        if decision.isFollowed || !hasFailed {
             rereadState.failedLastReads = 0
         } else if decision.decidedAt > following.decidedAt {
             rereadState.failedLastReads += 1
         }
-        let isStillTrying = following.isFollowed && !read.failures.isEmpty && !isGivenUp
+        let isStillTrying = following.isFollowed && hasFailed && !isGivenUp
         following = Following(decision.isFollowed || isStillTrying, at: decision.decidedAt)
         isExpired = isExpired && !following.isFollowed
         unfollowedAt = following.isFollowed || isExpired ? nil : unfollowedAt ?? now
     }
 
-    private mutating func mergeItems(of read: ThreadRead) -> Bool {
+    private mutating func mergeItems(_ found: [Item], isCold: Bool) -> Bool {
         var hasChanged = false
         var replaced: [Item] = []
-        if items.isEmpty { items.reserveCapacity(read.items.count) }
-        for item in read.items {
+        if items.isEmpty {
+            items.reserveCapacity(found.count)
+            changedItems.reserveCapacity(found.count)
+        }
+        for item in found {
             guard let held = items.updateValue(item, forKey: item.id) else {
+                changedItems.insert(item.id)
                 hasChanged = true
                 continue
             }
@@ -112,7 +188,7 @@ package struct StoredThread: Equatable, Sendable {
             if held.readAt > item.readAt {
                 items[item.id] = held
                 // A fetcher that has just taken over may have read later than its stamps say.
-                if !isSame, read.isCold { rereadState.distrust(until: held.readAt) }
+                if !isSame, isCold { rereadState.distrust(until: held.readAt) }
             } else if item.undoesWhatIsFinal(in: held), item.readAt - held.readAt < Self.confirmationTime {
                 items[item.id] = held
                 rereadState.distrust(until: item.readAt)
@@ -123,7 +199,9 @@ package struct StoredThread: Equatable, Sendable {
         }
         for held in replaced {
             keepUnconfirmedKids(of: held)
-            if items[held.id]?.hasSameContent(as: held) != true { hasChanged = true }
+            guard items[held.id]?.hasSameContent(as: held) != true else { continue }
+            changedItems.insert(held.id)
+            hasChanged = true
         }
         return dropMovedSuspects() || hasChanged
     }
@@ -146,29 +224,69 @@ package struct StoredThread: Equatable, Sendable {
         let moved = rereadState.suspects.filter { id, suspect in items[id]?.parent ?? suspect.parent != suspect.parent }
         for (id, suspect) in moved {
             items[suspect.parent]?.kids.removeAll { $0 == id }
+            changedItems.insert(suspect.parent)
             rereadState.suspects[id] = nil
         }
         return !moved.isEmpty
     }
 }
 
-extension StoredThread: WireMessage {
-    package static let family = Wire.Family.storedThread
+extension StoredThread {
+    /// All of a thread but the content of its items, which the store keeps in a row each. The items' stamps are here,
+    /// so that a read which finds nothing new writes no text.
+    package struct Header: WireMessage {
+        package static let family = Wire.Family.storedThread
+        package var version: Int { 2 }
 
-    package init(from wire: inout WireReader) throws(WireError) {
-        root = try wire.read()
-        following = try wire.read()
-        unfollowedAt = try wire.read()
-        hasWholeRead = try wire.read()
-        isExpired = try wire.read()
-        failures = try wire.read()
-        let stored: [Item] = try wire.read()
-        items = Dictionary(stored.lazy.map { ($0.id, $0) }) { $1 }
-        rereadState = try wire.read(tag: .rereadState) ?? RereadState()
-    }
+        /// Once decoded it has no items, unless it is of version 1, which kept them all here.
+        private var thread: StoredThread
+        private var stamps: [(id: ItemID, readAt: Stamp)] = []
 
-    package func write(to wire: inout WireWriter) {
-        wire.write(root, following, unfollowedAt, hasWholeRead, isExpired, failures, Array(items.values))
-        wire.write(rereadState, tag: .rereadState)
+        package init(of thread: StoredThread) { self.thread = thread }
+
+        package func thread(with rows: [Item]) -> StoredThread {
+            var whole = thread
+            whole.items.reserveCapacity(rows.count)
+            for item in rows { whole.items[item.id] = item }
+            for (id, readAt) in stamps { whole.items[id]?.readAt = readAt }
+            return whole
+        }
+
+        package init(from wire: inout WireReader) throws(WireError) {
+            thread = StoredThread(root: try wire.read())
+            thread.following = try wire.read()
+            thread.unfollowedAt = try wire.read()
+            thread.hasWholeRead = try wire.read()
+            thread.isExpired = try wire.read()
+            thread.failures = try wire.read()
+            thread.rereadState = try wire.read(tag: .rereadState) ?? RereadState()
+            guard wire.version >= 2 else {
+                for item in try wire.read() as [Item] { thread.items[item.id] = item }
+                thread.changedItems = Set(thread.items.keys)
+                return
+            }
+            thread.rereadState = try wire.read()
+            thread.story = try wire.read()
+            thread.isTracked = try wire.read()
+            thread.isArchived = try wire.read()
+            thread.hasFile = try wire.read()
+            let (idSteps, stampSteps): ([Int], [Int]) = try (wire.read(), wire.read())
+            var (id, readAt) = (0, 0)
+            for (idStep, stampStep) in zip(idSteps, stampSteps) {
+                id &+= idStep
+                readAt &+= stampStep
+                if let id = ItemID(id) { stamps.append((id, Stamp(microseconds: readAt))) }
+            }
+        }
+
+        /// Each ID and stamp is written as its difference from the one before, which takes a third of the room.
+        package func write(to wire: inout WireWriter) {
+            wire.write(
+                thread.root, thread.following, thread.unfollowedAt, thread.hasWholeRead, thread.isExpired,
+                thread.failures, thread.rereadState, thread.story, thread.isTracked, thread.isArchived, thread.hasFile)
+            let stamps = thread.items.values.map { ($0.id.rawValue, $0.readAt.microseconds) }.sorted { $0.0 < $1.0 }
+            let pairs = zip([(0, 0)] + stamps, stamps)
+            wire.write(pairs.map { $1.0 - $0.0 }, pairs.map { $1.1 - $0.1 })
+        }
     }
 }

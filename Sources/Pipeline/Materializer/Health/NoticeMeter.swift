@@ -1,0 +1,98 @@
+import Basics
+import HackerNews
+import Messages
+
+/// What led to the read that found a change.
+package enum ChangeFinder: String, CaseIterable, Sendable {
+    /// `updates.json` or `maxitem.json`.
+    case notice
+    /// The sweep, or another read that no notice asked for.
+    case reread
+
+    /// Nil where the reads say nothing about the notices, such as a backfill or the first read after a stop.
+    init?(reads: [ThreadRead], purposes: Set<ItemsJob.Purpose>) {
+        guard !reads.contains(where: \.isCold), purposes.isDisjoint(with: [.catchUp, .backfill, .archive]) else {
+            return nil
+        }
+        let isUnasked = reads.allSatisfy { $0.isWhole || $0.isPartOfWhole } && purposes.isSubset(of: [.scheduled])
+        self = isUnasked ? .reread : .notice
+    }
+}
+
+/// One change to a thread that was held already.
+package struct FoundChange {
+    package enum Kind: String, CaseIterable, Sendable {
+        case comment
+        /// Also a deletion or a move.
+        case edit
+        case score
+        /// Of an item's replies.
+        case order
+    }
+
+    let kind: Kind
+    let item: Item
+    let finder: ChangeFinder
+
+    static func all(
+        from before: ThreadWalk, to after: ThreadWalk, _ events: ChangeSet, _ changed: Set<ItemID>,
+        by finder: ChangeFinder
+    ) -> [FoundChange] {
+        var found: [FoundChange] = events.changes.compactMap { change in
+            guard change.fields != ["depth"], let stop = after[change.item] ?? before[change.item] else { return nil }
+            return FoundChange(kind: before[change.item] == nil ? .comment : .edit, item: stop.item, finder: finder)
+        }
+        for id in changed {
+            guard let old = before[id]?.item, let new = after[id]?.item else { continue }
+            if old.score != new.score { found.append(FoundChange(kind: .score, item: new, finder: finder)) }
+            if old.kids.filter(Set(new.kids).contains) != new.kids.filter(Set(old.kids).contains) {
+                found.append(FoundChange(kind: .order, item: new, finder: finder))
+            }
+        }
+        return found
+    }
+}
+
+/// Counts the changes that the notices told of, and those that only a sweep or a re-read found.
+///
+/// A sweep can be just ahead of a notice, so what it finds counts as missed only if no notice follows.
+struct NoticeMeter {
+    static let grace = Duration.minutes(1)
+    /// Beyond this many, a change is counted without waiting.
+    static let maxUndecided = 10_000
+
+    private(set) var counts: [ChangeFinder: [FoundChange.Kind: Int]] = [:]
+    private var undecided: [ItemID: (kinds: [FoundChange.Kind], since: Instant)] = [:]
+
+    /// - Parameters:
+    ///   - changes: Of one batch.
+    ///   - announced: The items that it read because of a notice, changed or not.
+    ///   - now: The time.
+    mutating func take(_ changes: [FoundChange], announced: [ItemID], at now: Now) {
+        for id in announced where !undecided.isEmpty {
+            count(undecided.removeValue(forKey: id)?.kinds ?? [], as: .notice)
+        }
+        for change in changes {
+            // The notice of a comment that the fetcher has met already leads to no read, so its age must tell.
+            let isFresh = change.item.unixTime ?? 0 > (now.wall - Self.grace).unixSeconds
+            if change.finder == .notice || (change.kind == .comment && isFresh) {
+                count([change.kind], as: .notice)
+            } else if undecided.count < Self.maxUndecided {
+                undecided[change.item.id, default: ([], now.instant)].kinds.append(change.kind)
+            } else {
+                count([change.kind], as: .reread)
+            }
+        }
+    }
+
+    mutating func advance(to now: Instant) {
+        for (id, entry) in undecided where now - entry.since >= Self.grace {
+            count(entry.kinds, as: .reread)
+            undecided[id] = nil
+        }
+    }
+
+    private mutating func count(_ kinds: [FoundChange.Kind], as finder: ChangeFinder) {
+        for kind in kinds { counts[finder, default: [:]][kind, default: 0] += 1 }
+    }
+}

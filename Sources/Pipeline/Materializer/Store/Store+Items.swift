@@ -1,0 +1,113 @@
+import HackerNews
+import Messages
+import SQLite
+import ThreadmillDocuments
+
+/// An item as its row holds it. Its stamp is of the read that last changed the row.
+struct StoredItem: WireMessage {
+    static let family = Wire.Family.storedItem
+
+    var item: Item
+
+    init(_ item: Item) { self.item = item }
+
+    init(from wire: inout WireReader) throws(WireError) {
+        item = try wire.read()
+        item.otherFields = try wire.read()
+    }
+
+    func write(to wire: inout WireWriter) {
+        item.write(to: &wire)
+        item.otherFields.write(to: &wire)
+    }
+}
+
+/// One thread's copy of an item.
+struct ItemRow {
+    let item: Item
+    let thread: ItemID
+    /// Nil unless a story's walk reaches it as the story or a comment.
+    let placement: Placement?
+
+    /// Of two copies, the one under the thread that its own `parent` leads to counts. Failing that, the later one.
+    func outranks(_ other: ItemRow) -> Bool { rank > other.rank }
+
+    private var rank: (Int, Stamp, ItemID) { (placement.map { $0.isHome ? 2 : 1 } ?? 0, item.readAt, thread) }
+}
+
+extension Store {
+    private static let selectItems = "SELECT record, thread, is_home, parent, parent_by, depth FROM items"
+
+    func items(in thread: ItemID) throws -> [Item] {
+        try database.rows("SELECT record FROM items WHERE thread = ?", thread.rawValue) {
+            try StoredItem(decoding: $0.bytes(0)).item
+        }
+    }
+
+    func save(_ row: ItemRow) throws {
+        try database.run(
+            """
+            INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id, thread) DO UPDATE SET
+            is_home = ?3, parent = ?4, parent_by = ?5, depth = ?6, record = ?7
+            """, row.item.id.rawValue, row.thread.rawValue, row.placement?.isHome, row.placement?.parent?.rawValue,
+            row.placement?.parentBy, row.placement?.depth, StoredItem(row.item).encoded)
+    }
+
+    func removeItem(_ id: ItemID, from thread: ItemID) throws {
+        try database.run("DELETE FROM items WHERE id = ? AND thread = ?", id.rawValue, thread.rawValue)
+    }
+
+    func threads(holding id: ItemID) throws -> [ItemID] {
+        try ids("SELECT thread FROM items WHERE id = ?", id.rawValue)
+    }
+
+    /// The copy that counts.
+    func item(_ id: ItemID) throws -> ItemRow? {
+        try database.rows(Self.selectItems + " WHERE id = ?", id.rawValue, read: Self.row).max { $1.outranks($0) }
+    }
+
+    /// Goes through the items after this ID in order, with the copy of each that counts, for as long as `goOn` says so.
+    func scanItems(after id: Int, while goOn: (ItemRow) throws -> Bool) throws {
+        var best: ItemRow?
+        try database.scan(Self.selectItems + " WHERE id > ? ORDER BY id", id) { columns in
+            let row = try Self.row(columns)
+            if let done = best, done.item.id != row.item.id {
+                best = nil
+                guard try goOn(done) else { return false }
+            }
+            if best.map(row.outranks) ?? true { best = row }
+            return true
+        }
+        if let best { _ = try goOn(best) }
+    }
+
+    private static func row(_ row: Row) throws -> ItemRow {
+        guard let thread = ItemID(row.int(1)) else { throw WireError.malformed("a thread's ID is out of range") }
+        let placement = Placement(
+            parent: row.optionalInt(3).flatMap(ItemID.init), parentBy: row.optionalText(4), depth: row.optionalInt(5),
+            isHome: row.bool(2))
+        return ItemRow(
+            item: try StoredItem(decoding: row.bytes(0)).item, thread: thread,
+            placement: row.isNull(2) ? nil : placement)
+    }
+}
+
+/// Makes item records from rows. It remembers the stories that it has looked up, so it must not outlive a change.
+struct ItemRecordMaker {
+    private static let maxStories = 20_000
+
+    private let store: Store
+    private var stories: [ItemID: StoryList.Story] = [:]
+
+    init(store: Store) { self.store = store }
+
+    /// Nil if the item has no record.
+    mutating func record(of row: ItemRow) throws -> ItemRecord? {
+        guard let placement = row.placement else { return nil }
+        if let story = stories[row.thread] { return ItemRecord(row.item, at: placement, under: story) }
+        if stories.count >= Self.maxStories { stories = [:] }
+        let story = try store.summary(of: row.thread, rank: 0)
+        stories[row.thread] = story
+        return ItemRecord(row.item, at: placement, under: story)
+    }
+}
