@@ -147,7 +147,8 @@ class Rig:
 
     def start_broker(self, *flags):
         said = self.start("broker", *flags).said
-        self.env["THREADMILL_BROKERS"] = eventually(lambda: said.read_text().strip())
+        # Its log goes to the same file as its address.
+        self.env["THREADMILL_BROKERS"] = eventually(lambda: re.search(r"(?m)^(\S+:\d+)\n", said.read_text()))[1]
 
     def reader_url(self, process):
         url = eventually(lambda: re.search(r"at (http://\S+)", process.said.read_text()))[1]
