@@ -2,10 +2,11 @@
 
 import json
 import re
+from functools import cache
 
 import pytest
 import yaml
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, ValidationError
 from openapi_spec_validator import validate as validate_openapi
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
@@ -18,24 +19,49 @@ def load(name):
     return yaml.safe_load((API / name).read_text())
 
 
-def closed(schema):
+def closed(schema, name=""):
     """Consumers must allow unknown fields. We must not send any that the schema leaves out."""
     if isinstance(schema, list):
         return [closed(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    copy = {key: closed(value) for key, value in schema.items()}
-    return copy | {"additionalProperties": False} if "required" in schema and "properties" in schema else copy
+    copy = {key: closed(value, key) for key, value in schema.items()}
+    # A shared group of fields stays open, since the schema that includes it adds more.
+    is_whole_object = ("required" in schema or "allOf" in schema) and not name.endswith("Fields")
+    return copy | {"unevaluatedProperties": False} if is_whole_object else copy
+
+
+def unchanged(schema):
+    return schema
+
+
+@cache
+def registry(transform):
+    """Every file of the folder under its name, so that a $ref from one to another resolves."""
+    names = [path.name for path in API.glob("*.schema.json")] + ["openapi.yaml"]
+    return Registry().with_resources((name, DRAFT202012.create_resource(transform(load(name)))) for name in names)
 
 
 def check(value, reference, transform=closed):
-    registry = Registry(retrieve=lambda name: DRAFT202012.create_resource(transform(load(name))))
-    Draft202012Validator({"$ref": reference}, registry=registry).validate(value)
+    Draft202012Validator({"$ref": reference}, registry=registry(transform)).validate(value)
 
 
 @pytest.mark.parametrize("path", sorted(API.glob("*.schema.json")), ids=lambda path: path.name)
 def test_each_schema_is_one(path):
     Draft202012Validator.check_schema(json.loads(path.read_text()))
+
+
+def test_a_field_that_is_unknown_or_absent_is_noticed_through_the_shared_parts():
+    thread = json.loads((ROOT / "Tests/UnitTests/Fixtures/v1/hn/threads/1.json").read_text())
+    check(thread, "thread.schema.json")
+    for wrong in (
+        thread | {"unknown": 1},
+        thread | {"comments": [thread["comments"][0] | {"unknown": 1}]},
+        thread | {"updated_at": "yesterday"},
+        {key: value for key, value in thread.items() if key != "permalink"},
+    ):
+        with pytest.raises(ValidationError):
+            check(wrong, "thread.schema.json")
 
 
 def check_topics(rig, prefix):
@@ -59,6 +85,15 @@ def test_every_kind_of_document_fits_its_schema(rig):
         check(document, f"{document['kind']}.schema.json")
     check(rig.read("status.json"), "status.schema.json")
     assert check_topics(rig, "threadmill-demo") == {"thread", "list", "comic", "comic-index", "search", "feed", "added"}
+
+
+def test_a_list_that_is_no_longer_configured_fits_its_schema(rig):
+    rig.site.story("A story")
+    assert rig.start("run --once").wait(60) == 0
+    assert rig.start("run --once --lists none").wait(60) == 0
+    retired = rig.read("hn/lists/top.json")
+    assert retired["followed"] is False
+    check(retired, "list.schema.json")
 
 
 def test_every_kind_of_event_and_every_gap_fits_its_schema(rig):
@@ -109,7 +144,7 @@ def test_every_route_answers_as_the_openapi_file_says(rig):
         pointer = f"#/paths/{route.replace('/', '~1')}/{method.lower()}/responses/{status}"
         if headers["Content-Type"] == "application/json":
             pointer = responses[status].get("$ref", pointer)
-            check(json.loads(body), f"openapi.yaml{pointer}/content/application~1json/schema", lambda schema: schema)
+            check(json.loads(body), f"openapi.yaml{pointer}/content/application~1json/schema", unchanged)
         else:
             assert headers["Content-Type"] in responses[status]["content"]
     described = {(route, verb) for route, item in description["paths"].items() for verb in item if verb != "parameters"}

@@ -7,7 +7,7 @@ info:
     means that the document is gone. Ignore unknown fields, and expect new values of kind, type and state.
 defaultContentType: application/json
 servers:
-  host: { host: "localhost:9092", protocol: kafka, description: "Compose, from the host." }
+  host: { host: "127.0.0.1:9092", protocol: kafka, description: "Compose, from the host." }
   network: { host: "kafka:19092", protocol: kafka, description: "Compose, from the network threadmill." }
 
 channels:
