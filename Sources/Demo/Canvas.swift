@@ -6,7 +6,7 @@ import Glibc
 struct Canvas {
     typealias Colour = (red: UInt8, green: UInt8, blue: UInt8)
 
-    /// Three dots wide and five high; each octal digit is a row.
+    /// Each letter is three dots wide and five high. Each octal digit is one row.
     private static let glyphs: [Character: Int] = Dictionary(
         uniqueKeysWithValues: zip(
             "ABCDEFGHIJKLMNOPQRSTUVWXYZ234.?",
@@ -19,7 +19,7 @@ struct Canvas {
     private let width: Int
     private let height: Int
     private let palette: [UInt8]
-    /// As PNG wants them: each row is a zero, then one bit a dot.
+    /// The dots in PNG's layout: each row is a filter byte of zero, then one bit for each dot.
     private var rows: [UInt8]
 
     /// - Precondition: `width` is a multiple of 8.

@@ -6,7 +6,7 @@ extension DemoWorld {
     /// The address that the demo's documents show. No such host can exist.
     package static let origin = "http://demo.invalid"
 
-    /// Answers as Hacker News does under `/v0`, xkcd under `/xkcd` and Algolia under `/algolia`; and has two `/feeds`.
+    /// Serves Hacker News's API under `/v0`, xkcd's under `/xkcd`, Algolia's under `/algolia`, and two `/feeds`.
     package func respond(to request: Request) -> Response {
         let base = request.headers["host"].map { "http://\($0)" } ?? Self.origin
         let name = request.path.last ?? ""

@@ -4,7 +4,7 @@ import JSON
 package enum DemoFeeds {
     package static let search = "backup"
 
-    /// A feeds file for them.
+    /// The content of a `--feeds` file that defines the two feeds.
     package static let definitions = """
         [{"name": "posts", "url": "\(DemoWorld.origin)/feeds/posts", "title": "title", "text": "body"},
          {"name": "ads", "url": "\(DemoWorld.origin)/feeds/ads.json", "items": "items", "title": "heading",

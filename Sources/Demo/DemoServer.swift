@@ -27,7 +27,7 @@ package final class DemoServer: Sendable {
 
     package func stop() { server.stop() }
 
-    /// Changes the world, one thing at each interval, until told to stop. It blocks.
+    /// Makes one change to the site at each interval. Blocks until told to stop.
     package func live(every interval: Duration, until stop: StopSignal) {
         while !stop.wait(atMost: interval) {
             shared.world.withLock { world in

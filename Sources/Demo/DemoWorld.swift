@@ -18,7 +18,7 @@ package struct DemoWorld: Sendable {
         package var isDeleted = false
     }
 
-    /// Far beyond any real item, so that a made-up permalink leads to nobody's words.
+    /// Far above any real ID, so that a made-up permalink never leads to a real person's post.
     package static let firstID = 9_000_000_001
     /// How long a change stays in `updates.json`.
     package static let announcementSeconds = 30
@@ -68,7 +68,7 @@ package struct DemoWorld: Sendable {
         return id
     }
 
-    /// It is ranked at a random place, so the order of IDs is not the order of the site.
+    /// The comment gets a random place among its siblings, so the order of IDs differs from the display order.
     @discardableResult package mutating func addComment(under parent: Int, at posted: Int? = nil) -> Int {
         let root = root(of: parent)
         var item = Item(by: DemoProse.name(&random), time: posted ?? time, parent: parent)
@@ -109,14 +109,15 @@ package struct DemoWorld: Sendable {
         return found
     }
 
-    /// One thing that happens on a live site: mostly a comment, sometimes a vote, an edit, a deletion or a story.
+    /// Makes one random change: usually a new comment, sometimes a vote, an edit, a deletion or a new story.
     package mutating func live() {
         guard !top.isEmpty else { return }
         let story = top[min(random.number(in: 0...top.count - 1), random.number(in: 0...top.count - 1))]
         let target = random.pick(subtree(story).filter { items[$0]?.type != "pollopt" })
         switch random.number(in: 1...20) {
         case 1:
-            // Any story may have to make room, so that none grows for good. The site forgets one that left long before.
+            // The new story pushes a random one off the list, so that no thread grows for ever. Only the last 50
+            // stories that left are kept.
             let newcomer = addStory(comments: random.number(in: 0...3), ageSeconds: 0)
             top.removeLast()
             unlisted.append(top.remove(at: random.number(in: 0...top.count - 1)))

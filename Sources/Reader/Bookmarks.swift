@@ -4,10 +4,10 @@ import Platform
 import SQLite
 import Synchronization
 
-/// What the user has kept and hidden. Unlike the index it cannot be made again, so it is a database of its own.
+/// The user's favourites and hidden entries. Unlike the index they cannot be rebuilt, so they have their own database.
 final class Bookmarks: Sendable {
     static let fileName = "marks.sqlite"
-    /// Of each sort.
+    /// The most favourites, and also the most hidden entries.
     static let maxCount = 100_000
 
     static let schema = Schema(
@@ -48,7 +48,7 @@ final class Bookmarks: Sendable {
         }
     }
 
-    /// Throws once the file has been deleted, since every mark made from then on would be lost.
+    /// Throws once the file has been deleted, since every bookmark made from then on would be lost.
     func checkStillThere() throws(Failure) {
         guard database.withLock({ $0.isUnlinked }) else { return }
         throw Failure(
@@ -62,7 +62,8 @@ final class Bookmarks: Sendable {
         }
     }
 
-    /// Keeping an entry again brings its copy up to date, and keeps the old picture if the new one is gone.
+    /// Saves a favourite with a copy of its entry. Saving it again updates the copy, and keeps the old picture if no
+    /// new one is given.
     func keep(_ key: EntryKey, entry: JSONValue, picture: [UInt8]?) throws {
         let brief = entry.members.map { JSONValue.object($0.filter { $0.key != "comments" }) } ?? entry
         try database.withLock {
@@ -85,10 +86,10 @@ final class Bookmarks: Sendable {
         try database.withLock { try $0.run("DELETE FROM \(sort) WHERE kind = ? AND id = ?", key.kind, key.id) }
     }
 
-    /// The latest first.
+    /// One page of bookmarks, the latest first.
     /// - Parameters:
-    ///   - sort: Which marks.
-    ///   - window: Which of them.
+    ///   - sort: Favourites or hidden entries.
+    ///   - window: The page's offset and length.
     ///   - isBrief: Whether to leave out the comments of a thread's copy.
     func page(of sort: Sort, window: Window, isBrief: Bool) throws -> [(
         key: EntryKey, title: String?, entry: JSONValue?

@@ -10,7 +10,7 @@ import Synchronization
 final class DocumentLibrary: Sendable {
     static let maxDocumentBytes = 256 << 20
     static let maxPictureBytes = 8 << 20
-    /// Of the files whose parsed form is kept.
+    /// The total size of the files that are cached in parsed form.
     private static let maxCachedBytes = 8 << 20
 
     struct Loaded: Sendable {
@@ -26,7 +26,7 @@ final class DocumentLibrary: Sendable {
 
     /// Nil if there is no such file.
     func load(_ key: DocumentKey) throws(Failure) -> Loaded? {
-        // A name from a URL might hold a slash.
+        // The key is parsed again below, because a name from a URL might hold a slash.
         let path = "\(root)/\(key.path)"
         guard DocumentKey(path: key.path) == key, let stamp = Files.stamp(of: path) else { return nil }
         if let cached = cache.withLock({ $0[key] }), cached.stamp == stamp { return cached }
@@ -44,7 +44,7 @@ final class DocumentLibrary: Sendable {
         else {
             throw Failure(.transient, cause: "Skipped \(path), which is not a \(key.kind.name) document.", remedy: "")
         }
-        // Lists are read a page at a time, again and again. Threads are read once.
+        // Only lists are cached, since each page of one reads it again. A thread is usually read once.
         guard key.listing != nil, loaded.bytes.count <= Self.maxCachedBytes else { return loaded }
         cache.withLock { cache in
             if cache.values.reduce(loaded.bytes.count, { $0 + $1.bytes.count }) > Self.maxCachedBytes { cache = [:] }

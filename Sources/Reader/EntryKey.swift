@@ -3,7 +3,7 @@ import DocumentFormat
 import JSON
 import Messages
 
-/// Names anything that can be found, kept or hidden: the `KIND/ID` of the routes.
+/// Names an entry that can be searched for, made a favourite or hidden. It is the `KIND/ID` of the routes.
 struct EntryKey: Hashable, Sendable {
     static let maxIDBytes = 1024
 
@@ -28,7 +28,7 @@ struct EntryKey: Hashable, Sendable {
         self.init(kind: kind, id: id)
     }
 
-    /// As it is in the documents: a feed's is a string, and the others are numbers.
+    /// The ID as documents have it: a string for a feed's entry, and a number for any other.
     var jsonID: JSONValue { kind.hasPrefix("feed:") ? .string(id) : .number(id) }
 }
 
@@ -38,7 +38,8 @@ extension DocumentKey {
         kind.entries.map { ($0.field, $0.kind.hasSuffix(":") ? $0.kind + name : $0.kind) }
     }
 
-    /// The entries whose full text is in this document, rather than only a mention of them.
+    /// The entries whose full text is in this document. Story lists and the comic index only refer to theirs, so they
+    /// give none.
     func entries(in document: JSONValue) -> [(key: EntryKey, entry: JSONValue)] {
         guard let (field, entryKind) = listing else { return [(EntryKey(kind: kind.name, id: name), document)] }
         guard polledSubject != nil else { return [] }

@@ -13,7 +13,7 @@ final class EventHub: Sendable {
 
     private let state = Mutex<(streams: [ResponseStream], nextKeepAlive: Instant)>(([], .distantPast))
 
-    /// Nil if there are too many.
+    /// Opens a stream, or returns nil if ``maxStreams`` are open already.
     func open() -> ResponseStream? {
         state.withLock { state in
             state.streams.removeAll(where: \.isClosed)

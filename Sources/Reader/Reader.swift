@@ -10,7 +10,7 @@ package struct ReaderSettings: Sendable {
 
     package var out: String
     package var state: String
-    /// False where the pipeline starts beside it.
+    /// Whether to warn if the output folder is absent. False under `run`, which is about to make it.
     package var expectsFiles = true
     package var isReadOnly = false
     package var token: String?

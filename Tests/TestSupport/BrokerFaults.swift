@@ -2,18 +2,18 @@ internal import CKafka
 import MockBroker
 
 extension EmbeddedBroker {
-    /// The protocol's numbers for them.
+    /// The raw values are the Kafka protocol's API keys.
     package enum RequestType: Int16 {
         case produce = 0
         case offsetFetch = 9
     }
 
-    /// Drops and refuses connections, or takes them again. The records stay.
+    /// Takes the broker down or brings it back up. Its records are kept.
     package func setReachable(_ isReachable: Bool) {
         _ = (isReachable ? rd_kafka_mock_broker_set_up : rd_kafka_mock_broker_set_down)(cluster.handle, 1)
     }
 
-    /// Answers so many of these as a broker does that is still taking the partition or the group over.
+    /// Fails the next `count` requests of this type, as a broker does while it takes over a partition or a group.
     package func refuse(_ request: RequestType, times count: Int) {
         let error =
             switch request {

@@ -5,7 +5,7 @@ import Platform
 /// A child process whose output goes to files. It is killed when this is released.
 package final class ChildProcess {
     package struct Ending: Sendable {
-        /// The exit status, or 128 and the signal.
+        /// The exit status, or 128 plus the number of the signal that ended it.
         package let status: Int32
         package let wallSeconds: Double
         package let cpuSeconds: Double
@@ -20,8 +20,8 @@ package final class ChildProcess {
 
     /// - Parameters:
     ///   - command: The program's path, and its arguments.
-    ///   - environment: All that it gets.
-    ///   - folder: Takes its output.
+    ///   - environment: Its whole environment. Nothing is inherited.
+    ///   - folder: Where its stdout and stderr are written.
     package init(_ command: [String], environment: [String: String] = [:], loggingTo folder: String) throws {
         stem = "\(folder)/\(UUID().uuidString)"
         var (actions, attributes) = (posix_spawn_file_actions_t(), posix_spawnattr_t())
@@ -92,7 +92,7 @@ package struct Timeout: Error, CustomStringConvertible {
     package let description: String
 }
 
-/// Waits for another process to make something so. The limit only keeps a failure from hanging.
+/// Polls `look` until it returns a value. The limit is generous, and only stops a failing test from hanging.
 @discardableResult package func eventually<Value>(
     _ what: String, within limit: Duration = .seconds(90), every pause: Duration = .milliseconds(25),
     _ look: () throws -> Value?

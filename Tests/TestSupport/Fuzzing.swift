@@ -3,7 +3,7 @@ import Foundation
 import JSON
 import Markup
 
-/// Random inputs, and what must hold of each. The tests run a few thousand; `threadmill-lab fuzz` runs millions.
+/// Random inputs, and what must hold of each. The tests run a few thousand; `threadmill-lab fuzz` runs many more.
 package enum Fuzzing {
     private static let markupPieces = [
         "<p>", "</p>", "<i>", "</i>", "<pre>", "</pre>", "<code>", "</code>", "<br>", "<b>", "</a>",
@@ -99,7 +99,7 @@ package enum Fuzzing {
         return bytes
     }
 
-    /// Holds our parser and writer to Foundation's.
+    /// Compares our JSON parser and writer with Foundation's, and returns what is wrong, if anything.
     package static func flaw(inParsing bytes: [UInt8]) -> String? {
         let ours = try? JSONValue(parsing: bytes)
         let theirs = try? JSONDecoder().decode(Plain.self, from: Data(bytes))
@@ -132,7 +132,7 @@ private enum Plain: Equatable, Decodable {
     case array([Plain])
     case object([String: Plain])
 
-    /// Nil where the two may rightly differ: a repeated key, or a number that no `Double` holds.
+    /// Nil where the two parsers may rightly differ: a repeated key, or a number that no `Double` holds.
     init?(_ json: JSONValue) {
         switch json {
         case .null: self = .null

@@ -8,7 +8,7 @@ import Platform
 
 /// The real binary, aimed at a made-up upstream on loopback.
 package final class Rig {
-    /// It is built beside the tests and the lab.
+    /// The path of `threadmill`, which is built in the same folder as the tests and `threadmill-lab`.
     package static let binary =
         Files.parent(of: (try? FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe")) ?? "")
         + "/threadmill"

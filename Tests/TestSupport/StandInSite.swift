@@ -7,14 +7,14 @@ import HTTPServer
 import Platform
 import Synchronization
 
-/// Serves a made-up world on a loopback port, with what only tests need: latency, TLS, a count of requests and a way to
-/// answer in the world's place.
+/// Serves a made-up site on a loopback port, with what only tests need: latency, TLS, a count of requests and a way to
+/// override replies.
 package final class StandInSite: @unchecked Sendable {
     package struct State: Sendable {
         package var world: DemoWorld
         /// How long each reply is held back. No thread waits meanwhile.
         package var latency = Duration.zero
-        /// Answers in the world's place, where it gives an answer.
+        /// Overrides the site's reply to a request, unless it returns nil.
         package var interceptor: (@Sendable (Request) -> Response?)?
         package fileprivate(set) var itemRequests = 0
         fileprivate var isStopping = false

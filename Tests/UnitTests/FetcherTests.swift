@@ -62,7 +62,7 @@ struct FetcherTests {
             return actions
         }
 
-        /// Confirms every record, and those that then follow. Returns the actions that this led to.
+        /// Acknowledges every published record, and any that the fetcher then publishes. Returns the resulting actions.
         mutating func deliver(_ actions: [Action], unless isRefused: (ProducerRecord) -> Bool = { _ in false })
             -> [Action]
         {
@@ -72,7 +72,7 @@ struct FetcherTests {
             return next.isEmpty ? [] : next + deliver(next, unless: isRefused)
         }
 
-        /// One poll, and the items that it led to reading.
+        /// Sends one poll's notice, and returns the items that the fetcher then reads.
         mutating func poll(touched: [ItemID] = [], parents: [ItemID: ItemID] = [:]) -> [ItemID] {
             (now, asked) = (now + .seconds(10), [])
             var notice = Notice(roots: [1], touched: touched, parents: parents)
@@ -128,7 +128,7 @@ struct FetcherTests {
         harness.site = [item(1, kids: [2, 3]), item(2, kids: [4]), item(3), item(4)]
         #expect(harness.poll(parents: [4: 2]) == [2, 4])
         #expect(harness.poll(parents: [4: 2]).isEmpty)
-        // It has moved to a thread that is not this fetcher's.
+        // The kid has moved to a thread that this fetcher does not have.
         #expect(harness.poll(parents: [4: 500]) == [2])
     }
 

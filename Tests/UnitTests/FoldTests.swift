@@ -10,7 +10,7 @@ import ThreadmillDocuments
 @testable import Materializer
 
 extension StoredThread {
-    /// As of the read's own decision.
+    /// Merges the read, with the stamp of its `following` decision as the snapshot's `asOf`.
     @discardableResult mutating func merge(_ read: ThreadRead, at now: Now) -> Bool {
         merge(read, asOf: read.following.decidedAt, at: now.wall)
     }
@@ -25,7 +25,7 @@ struct FoldTests {
         ThreadWalk(thread).map { StoryThread($0, of: thread) }
     }
 
-    /// Any graph at all: loops, repeats, holes and stubs.
+    /// A random graph of items, which may have cycles, repeated kids, absent items and items that are not live.
     private func graph(_ random: inout SeededRandom, readAt: Stamp = stamp(0)) -> [Item] {
         (1...12).compactMap { number in
             guard number == 1 || random.chance(0.9) else { return nil }
@@ -161,7 +161,7 @@ struct FoldTests {
         }
         var thread = fold(read([item(1)]))
         for number in 1..<StoredThread.maxLastReads {
-            // A repeat is no second try.
+            // The same snapshot delivered twice counts as one failed last read.
             for _ in 1...2 { thread.merge(lastRead(number, failures: [1: "HTTP 503"]), at: t0) }
             #expect(document(thread)?.followed == true && thread.needsReread)
         }

@@ -9,7 +9,7 @@ import ThreadmillDocuments
 
 @testable import Materializer
 
-/// What a release has stored, every later one must open. A fixture is never edited; a new version gets new ones.
+/// Every release must open what earlier ones stored. A fixture is never edited; a new version gets new ones.
 struct FormatTests {
     static let fixtures = Files.parent(of: #filePath) + "/Fixtures/v1"
 

@@ -11,7 +11,7 @@ import Testing
 
 @testable import Materializer
 
-/// A materializer on a real folder and store, with a broker that only takes notes.
+/// A materializer on a real folder and store, with a fake broker that records what is published.
 final class MaterializerHarness: Publisher {
     let folder: ScratchFolder
     private(set) var published: [ProducerRecord] = []

@@ -3,7 +3,7 @@ import Platform
 import Testing
 
 struct PollerTests {
-    /// Closed doorbells give their numbers to new ones, as libcurl's sockets do.
+    /// A new `Wakeup` reuses the descriptor of a closed one, as libcurl's sockets do.
     @Test(arguments: 1...20 as ClosedRange<UInt64>)
     func `a wait reports just what is watched, however it was forgotten, closed and watched again`(seed: UInt64) {
         var random = SeededRandom(seed: seed)

@@ -10,7 +10,7 @@ let start = Instant(microseconds: 1_000_000_000_000)
 let t0 = Now(instant: start, wall: WallTime(microseconds: 1_800_000_000_000_000))
 let topics = Topics(prefix: "t", partitions: 1)
 
-// So many seconds after a test's start, on each of the clocks.
+// The time this many seconds after a test's start, on each of the clocks.
 func at(_ seconds: Double) -> Now { t0 + .seconds(seconds) }
 func instant(_ seconds: Double) -> Instant { at(seconds).instant }
 func stamp(_ seconds: Double) -> Stamp { Stamp(microseconds: at(seconds).wall.microseconds) }

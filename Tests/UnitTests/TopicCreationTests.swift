@@ -6,7 +6,7 @@ import Testing
 @testable import BrokerLink
 
 struct TopicCreationTests {
-    /// The settings with which a cluster that has this policy ends up making `threads`.
+    /// The settings that the `threads` topic ends up with, on a cluster that has this policy.
     private func settings(allowedBy policy: @escaping ([String: String]) -> Bool) throws -> [String: String]? {
         var made: [TopicPlan] = []
         let creation = TopicCreation { plans throws(KafkaError) in

@@ -1,4 +1,4 @@
-/// An error for people: what went wrong and what to try. Its kind tells the caller what to do about it.
+/// An error to show to the user: what went wrong, and what to try. Its kind tells the caller how to react.
 package struct Failure: Error, Equatable, Sendable, CustomStringConvertible {
     package enum Kind: Sendable {
         /// The command line or the configuration is wrong. Exit status 2.

@@ -1,9 +1,9 @@
-/// The formats of picture that are kept. None can carry a script.
+/// The picture formats that are accepted. None of them can contain a script.
 package enum PictureFormat: String, CaseIterable, Sendable {
     case png, gif, webp
     case jpeg = "jpg"
 
-    /// Goes by the first bytes, since a name or a `Content-Type` is only what upstream claims.
+    /// Detects the format from the first bytes, since upstream's file name or `Content-Type` may be wrong.
     package init?(of bytes: [UInt8]) {
         if bytes.starts(with: [0x89, 0x50, 0x4E, 0x47, 0x0D, 0x0A, 0x1A, 0x0A]) {
             self = .png

@@ -1,5 +1,5 @@
 extension UnsafeBufferPointer<UInt8> {
-    /// The first index from `start` whose byte matches, or `count`. Every scanner's inner loop.
+    /// The first index from `start` whose byte matches, or `count` if none does. This is the parsers' inner loop.
     @inlinable @inline(__always) package func firstIndex(from start: Int, where matches: (UInt8) -> Bool) -> Int {
         var index = start
         while index < count, !matches(self[index]) { index &+= 1 }
@@ -19,7 +19,8 @@ extension UnsafeBufferPointer<UInt8> {
     }
 }
 
-/// Bytes that are compared all at once. A result has the top bit of its first matching byte set, and none before it.
+/// Eight bytes in one integer, so that they can be compared at once. In a result, the lowest set bit is the top bit of
+/// the first byte that matches. Higher bits mean nothing.
 @usableFromInline package struct EightBytes {
     @usableFromInline let word: UInt64
 
@@ -38,7 +39,7 @@ extension UnsafeBufferPointer<UInt8> {
 }
 
 extension String {
-    /// Lends the string's UTF-8, without a copy.
+    /// Calls `body` with the string's UTF-8, without copying it. The buffer is valid only during the call.
     @inlinable package func withBytes<Value>(_ body: (UnsafeBufferPointer<UInt8>) -> Value) -> Value {
         var text = self
         return text.withUTF8(body)

@@ -12,7 +12,7 @@ extension String {
         self + String(repeating: " ", count: Swift.max(0, width - count))
     }
 
-    /// At most `limit` scalars, and an ellipsis if there were more.
+    /// The first `limit` Unicode scalars, followed by an ellipsis if any were cut off.
     package func abridged(to limit: Int) -> String {
         let kept = unicodeScalars.prefix(limit)
         return kept.endIndex == unicodeScalars.endIndex ? self : String(kept) + "…"
@@ -31,7 +31,7 @@ extension String {
         return String(shown)
     }
 
-    /// Every byte but ASCII letters, digits and `-._~` as `%XX`.
+    /// Writes every byte as `%XX`, except ASCII letters, digits and `-._~`.
     package var percentEncoded: String {
         utf8.map { byte in
             byte.isASCIILetter || byte.isASCIIDigit || "-._~".utf8.contains(byte)
@@ -73,7 +73,7 @@ extension StringProtocol {
         utf8.starts(with: prefix.utf8) ? String(decoding: utf8.dropFirst(prefix.utf8.count), as: UTF8.self) : nil
     }
 
-    /// `%XX` made bytes again. A stray `%` stays as it is.
+    /// Turns each `%XX` back into its byte. A stray `%` stays as it is.
     package var percentDecoded: String {
         let source = Array(utf8)
         var decoded: [UInt8] = []
@@ -102,7 +102,7 @@ extension UInt8 {
 }
 
 extension Int {
-    /// "1 thread", "33,400 items".
+    /// The number with its noun, such as "1 thread" or "33,400 items".
     package func counting(_ noun: String) -> String {
         "\(grouped) \(noun)\(self == 1 ? "" : noun.hasSuffix("ch") ? "es" : "s")"
     }

@@ -29,7 +29,8 @@ package enum WallScale {}
 /// A reading of one process's monotonic clock. Every timer uses these, so setting the date disturbs none.
 package typealias Instant = TimePoint<MonotonicScale>
 
-/// A reading of the wall clock, which may be wrong and may jump. It is shown to people, and orders nothing.
+/// A reading of the wall clock, which may be wrong and may jump. It is shown to people and dates long deadlines, but
+/// never decides the order of jobs or reads.
 package typealias WallTime = TimePoint<WallScale>
 
 extension WallTime {

@@ -12,7 +12,7 @@ package final class HTTPClient {
         package var userAgent: String
         /// Certificates to trust in place of the system's.
         package var certificateFile: String?
-        /// Sends every request to this `host:port`, whatever its URL says, and past any proxy.
+        /// Sends every request straight to this `host:port`, whatever its URL says, and uses no proxy.
         package var onlyPeer: String?
 
         package init(timeout: Duration, userAgent: String, certificateFile: String? = nil, onlyPeer: String? = nil) {
@@ -37,7 +37,8 @@ package final class HTTPClient {
     private var running: [UnsafeMutableRawPointer: Transfer] = [:]
     private var idle: [Transfer] = []
     private let lookups = NameLookups()
-    /// When the last request that timed out began. The network may have changed, and left every older connection dead.
+    /// The start of the latest request that timed out. The network may have changed then, so connections that have been
+    /// idle since before it are not reused.
     private var lastSilence = Instant.distantPast
 
     /// - Parameters:

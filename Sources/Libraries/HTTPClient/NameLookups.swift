@@ -9,19 +9,19 @@ final class NameLookups {
     /// Transfers whose wait is over, each with the error of the lookup if that failed.
     private var released: [(transfer: Transfer, error: TransportError?)] = []
 
-    /// Whether this transfer may make a lookup now.
+    /// Returns whether this transfer may make a lookup now. If so, others to its host must wait for it.
     func begin(for transfer: Transfer) -> Bool {
         let lookup = underWay[transfer.host] ?? (transfer, [])
         underWay[transfer.host] = lookup
         return lookup.leader === transfer
     }
 
-    /// For a transfer that was not allowed its lookup, and that libcurl has let go of.
+    /// Holds a transfer that was refused its lookup until the one under way ends. Remove it from libcurl first.
     func park(_ transfer: Transfer) {
         if underWay[transfer.host]?.parked.append(transfer) == nil { released.append((transfer, nil)) }
     }
 
-    /// Does nothing unless this transfer was making a lookup.
+    /// Releases the transfers that waited for this one's lookup. Does nothing if it was not making one.
     func end(for transfer: Transfer, error: TransportError? = nil) {
         guard !underWay.isEmpty, let lookup = underWay[transfer.host], lookup.leader === transfer else { return }
         underWay[transfer.host] = nil

@@ -16,7 +16,7 @@ final class Transfer {
     private(set) var awaitsLookup = false
     private(set) var startedAt = Instant.distantPast
 
-    /// With its user name and port, if the URL has those.
+    /// The URL's host, including the user name and port if it has those.
     var host: Substring { request.url.split(separator: "/", maxSplits: 2).dropFirst().first ?? "" }
 
     init(settings: HTTPClient.Settings, lookups: NameLookups) {
@@ -25,7 +25,7 @@ final class Transfer {
         self.handle = handle
         curl_set_long(handle, CURLOPT_NOSIGNAL, 1)
         curl_set_long(handle, CURLOPT_TCP_KEEPALIVE, 1)
-        // libcurl goes on reusing an HTTP/2 connection that has silently died.
+        // Not HTTP/2, because libcurl goes on reusing such a connection after it has silently died.
         curl_set_long(handle, CURLOPT_HTTP_VERSION, Int(CURL_HTTP_VERSION_1_1))
         // Otherwise a timeout waits for the resolver's thread, and so holds up every other transfer.
         curl_set_long(handle, CURLOPT_QUICK_EXIT, 1)

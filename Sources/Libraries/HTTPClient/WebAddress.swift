@@ -1,7 +1,7 @@
 import Basics
 internal import CCurl
 
-/// Scheme, host and port: the unit in which workers are allowed to make requests.
+/// A URL's scheme, host and port. Workers make requests only to origins that were configured.
 package struct Origin: Hashable, Sendable, CustomStringConvertible {
     package let description: String
 }
@@ -23,7 +23,7 @@ package struct WebAddress: Hashable, Sendable {
         guard text.utf8.count <= Self.maxBytes, !text.utf8.contains(where: { $0 < 0x20 }), let url = curl_url()
         else { return nil }
         defer { curl_url_cleanup(url) }
-        // libcurl refuses a space, and would send other scripts unescaped.
+        // libcurl refuses a space, and would send characters outside ASCII unescaped.
         let escaped = text.unicodeScalars.map { $0 == " " || !$0.isASCII ? String($0).percentEncoded : String($0) }
         for step in [base?.text, escaped.joined()].compactMap({ $0 }) {
             guard curl_url_set(url, CURLUPART_URL, step, 0) == CURLUE_OK else { return nil }

@@ -22,7 +22,7 @@ package struct Connection: @unchecked Sendable {
             headers: Dictionary(headers) { "\($0), \($1)" })
     }
 
-    /// Returns whether the library took it.
+    /// Queues the response, and returns whether libmicrohttpd accepted it.
     package func send(_ response: Response) -> Bool {
         let made: OpaquePointer?
         switch response.body {

@@ -15,10 +15,11 @@ package final class HTTPServer: Sendable {
 
     /// The most that a request's line and headers may take.
     package static let maxHeadBytes = 32 << 10
-    /// A body is read and dropped. A larger one ends the connection.
+    /// A request's body is read and discarded. One that is larger than this ends the connection.
     package static let maxBodyBytes = 64 << 10
 
-    /// The daemon's handle is used only under the lock of ``state``, and once more by whoever takes it out.
+    /// Safe to send: the daemon's handle is used only under the lock of ``state``, or by ``stop()`` once that has
+    /// removed it from there.
     private struct State: @unchecked Sendable {
         var daemon: OpaquePointer?
         var streams: [ResponseStream] = []

@@ -1,7 +1,7 @@
 internal import CMicroHTTPD
 import Synchronization
 
-/// The body of a response that stays open. Sending never blocks, so a slow client holds up no one.
+/// The body of a response that stays open. Sending never blocks, so a slow client cannot delay the others.
 package final class ResponseStream: Sendable {
     /// A client that falls this far behind is cut off.
     package static let maxUnsentBytes = 256 << 10

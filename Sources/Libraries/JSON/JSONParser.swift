@@ -5,7 +5,7 @@ package struct JSONSyntaxError: Error, Equatable, CustomStringConvertible {
     package let line: Int
     package let column: Int
     package let isTooDeep: Bool
-    /// Names a common slip, where that seems to be the cause.
+    /// Names a common mistake, such as a trailing comma, if that seems to be the cause.
     let hint: String?
 
     package var description: String { "\(problem) at line \(line), column \(column)\(hint.map { ": \($0)" } ?? "")" }
@@ -17,8 +17,8 @@ extension JSONValue {
 
     /// Parses RFC 8259 JSON in UTF-8 or UTF-16, with or without a byte-order mark.
     ///
-    /// Damage within a string costs one character, not the document: invalid UTF-8 and lone surrogates become U+FFFD,
-    /// and raw control characters stand for themselves.
+    /// A bad character within a string does not fail the parse. Invalid UTF-8 and lone surrogates become U+FFFD, and
+    /// unescaped control characters are kept.
     package init(parsing bytes: [UInt8]) throws(JSONSyntaxError) {
         self = try Self.asUTF8(bytes).withUnsafeBufferPointer { buffer throws(JSONSyntaxError) in
             var parser = JSONParser(bytes: buffer)
@@ -47,7 +47,7 @@ private struct JSONParser {
     let bytes: UnsafeBufferPointer<UInt8>
     var position = 0
 
-    /// The only place that indexes `bytes` singly. Zero stands for the end, and starts no token.
+    /// The byte at `position`, or zero at the end. No token starts with a zero, so callers need no bounds check.
     private var current: UInt8 { position < bytes.count ? bytes[position] : 0 }
 
     mutating func document() throws(JSONSyntaxError) -> JSONValue {

@@ -41,7 +41,7 @@ package enum JSONValue: Equatable, Sendable {
         }
     }
 
-    /// What this is, for an error message.
+    /// The value's type in words, such as "a list", for an error message.
     package var sort: String {
         switch self {
         case .null: "null"

@@ -22,7 +22,7 @@ package struct JSONWriter {
 
     package init(expectedBytes: Int = 256) { bytes.reserveCapacity(expectedBytes) }
 
-    /// Writes a member of the current object. A literal key needs no escaping.
+    /// Writes a member of the current object. The key is written as it is, so it must need no escaping.
     @inlinable package mutating func field(_ key: StaticString, _ value: some JSONWritable) {
         self.key(key)
         value.write(to: &self)

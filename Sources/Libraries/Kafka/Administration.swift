@@ -18,7 +18,8 @@ extension KafkaProducer {
         return Cluster(topics: topics, id: identity.map { String(cString: $0) })
     }
 
-    /// Also teaches this producer the topic's leaders, so that its first record does not wait for them.
+    /// Nil if the topic is not ready. The call also caches the topic's leaders, so that this producer's first record
+    /// does not wait for them.
     package func partitionCount(of topic: String, timeout: Duration) throws(KafkaError) -> Int? {
         try client.partitionCount(of: topic, timeout: timeout)
     }
@@ -132,7 +133,7 @@ extension KafkaConsumer {
         return high >= 0 ? Offset(high) : nil
     }
 
-    /// Where this consumer's group will go on. A partition with no commit is left out.
+    /// The offsets that this consumer's group has committed. A partition with no commit is left out.
     package func committed(_ partitions: [TopicPartition], timeout: Duration) throws(KafkaError) -> [TopicPartition:
         Offset]
     {
@@ -152,7 +153,7 @@ extension Client {
         try partitionCounts(of: topic(named: name), timeout: timeout)[name]
     }
 
-    /// For one topic, or for all.
+    /// The partition count of this topic, or of every topic if it is nil. Topics that are not ready are left out.
     func partitionCounts(of topic: OpaquePointer?, timeout: Duration) throws(KafkaError) -> [String: Int] {
         var metadata: UnsafePointer<rd_kafka_metadata_t>?
         let code = rd_kafka_metadata(handle, topic == nil ? 1 : 0, topic, &metadata, timeout.timeoutMilliseconds)
@@ -164,7 +165,8 @@ extension Client {
     }
 }
 
-/// A partition or a group that is new, or is changing hands, has a leader in name before that leader is ready.
+/// Repeats the request while the leader or coordinator is not ready. The metadata names one before it can answer, when
+/// a partition or group is new or has just moved.
 private func retryingDuringLeaderChanges(for limit: Duration, _ request: () -> rd_kafka_resp_err_t)
     throws(KafkaError)
 {

@@ -86,7 +86,8 @@ final class Client {
         return topic
     }
 
-    /// Rings whenever the queue stops being empty, so it must be emptied after each ring.
+    /// Signals `wakeup` only when the queue goes from empty to not empty, so the caller must drain the queue after each
+    /// signal.
     func signal(_ wakeup: Wakeup, for queue: OpaquePointer?) {
         self.wakeup = wakeup
         var signal: UInt64 = 1

@@ -20,7 +20,7 @@ package final class KafkaConsumer {
         case offset(Offset)
     }
 
-    /// After these the library will not get any further by itself.
+    /// librdkafka does not recover from these errors by itself, so they are thrown.
     private static let deadEnds = [
         RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN, RD_KAFKA_RESP_ERR__FATAL, RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION,
         RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, RD_KAFKA_RESP_ERR__AUTHENTICATION,
@@ -51,11 +51,12 @@ package final class KafkaConsumer {
 
     /// Takes exactly these partitions, with no group to share them.
     package func assign(_ starts: [TopicPartition: Start], timeout: Duration) throws(KafkaError) {
-        // A partition that has not yet joined its leader's thread would be tried again only after half a second.
-        // The first round finds the leaders, and the second gives their threads a turn.
+        // librdkafka retries only after half a second if a partition is not yet attached to its broker's thread. So
+        // metadata is requested twice: once to find the leaders, and once to give their threads time to attach.
         let names = starts.keys.map(\.topic).withoutRepeats()
         for name in names + names { _ = try client.partitionCount(of: name, timeout: timeout) }
-        // Left to the library, a partition would never start if the group's coordinator were still loading.
+        // Committed offsets are fetched here, with retries. If librdkafka fetched them while the group's coordinator
+        // was still loading, the partition would never start.
         let resumed = starts.filter { $0.value == .committed }.map(\.key)
         var offsets = resumed.isEmpty ? [:] : try committed(resumed, timeout: timeout)
         for (topicPartition, start) in starts where offsets[topicPartition] == nil {
@@ -85,7 +86,7 @@ package final class KafkaConsumer {
         _ = (isPaused ? rd_kafka_pause_partitions : rd_kafka_resume_partitions)(client.handle, list.handle)
     }
 
-    /// Records where the group is to go on. A commit that fails costs only repeats, so it is not reported.
+    /// Commits without waiting. A failure is not reported, since it only causes some records to be read again.
     package func commit(_ next: [TopicPartition: Offset]) {
         guard !next.isEmpty else { return }
         let list = PartitionList(next)
@@ -99,7 +100,7 @@ package final class KafkaConsumer {
         try KafkaError.check(rd_kafka_commit(client.handle, list.handle, 0))
     }
 
-    /// Reads one partition as far as it reaches now, in place of any other assignment.
+    /// Reads one partition up to its current end. This replaces any other assignment.
     /// - Parameters:
     ///   - topicPartition: The partition.
     ///   - start: Nil is the beginning.
@@ -155,7 +156,7 @@ package final class KafkaConsumer {
             return .caughtUp(TopicPartition(String(cString: place.pointee.topic), Int(place.pointee.partition)))
         case RD_KAFKA_EVENT_ERROR:
             let detail = String(cString: rd_kafka_event_error_string(event))
-            // That failure has no code of its own, and the library does not try again.
+            // A failure to fetch committed offsets has no error code of its own, and librdkafka does not retry it.
             guard Self.deadEnds.contains(code) || detail.hasPrefix("Failed to fetch committed") else { return nil }
             throw KafkaError(code, detail: detail)
         default:
@@ -170,7 +171,7 @@ package final class KafkaConsumer {
     private func acknowledgeRevocation() {
         guard let partitions = unacknowledged else { return }
         unacknowledged = nil
-        // A pause would outlast the assignment.
+        // librdkafka would keep a partition paused when it is next assigned.
         for topicPartition in partitions { setPaused(false, topicPartition) }
         guard isCooperative else {
             _ = rd_kafka_assign(client.handle, nil)

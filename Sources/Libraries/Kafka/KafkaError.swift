@@ -8,7 +8,7 @@ package struct KafkaError: Error, Equatable, Sendable, CustomStringConvertible {
         case rejected
         /// The cluster does not allow a topic with these settings.
         case policy
-        /// Anything else. A new client may fare better; a write that ended so may or may not have been made.
+        /// Any other failure. A new client may succeed. A write that failed this way may still have been made.
         case unavailable
     }
 
@@ -36,7 +36,7 @@ package struct KafkaError: Error, Equatable, Sendable, CustomStringConvertible {
     }
 }
 
-/// Lends a buffer for librdkafka's error text, and returns that text beside the result.
+/// Calls `body` with a buffer for librdkafka's error text, and returns that text with the result.
 func withErrorText<Value>(_ body: (UnsafeMutablePointer<CChar>?, Int) -> Value) -> (value: Value, text: String) {
     var buffer = [CChar](repeating: 0, count: 512)
     let value = buffer.withUnsafeMutableBufferPointer { body($0.baseAddress, $0.count) }

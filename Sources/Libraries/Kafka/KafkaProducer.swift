@@ -5,7 +5,7 @@ import Platform
 
 /// Sends records. It belongs to one thread. Records that are undelivered when it is released are dropped.
 package final class KafkaProducer {
-    /// The fate of one record.
+    /// The delivery report of one record.
     package struct Delivery: Sendable {
         package let token: Int
         /// Nil if the broker has the record.
@@ -47,7 +47,7 @@ package final class KafkaProducer {
         }
     }
 
-    /// Whether ``deliveries(waiting:)`` has something that the doorbell will not announce.
+    /// Whether ``deliveries(waiting:)`` has reports that were collected already, and so will not signal the wakeup.
     package var hasDeliveries: Bool { !reports.isEmpty }
 
     /// The deliveries since the last call. If there are none yet, it waits up to `timeout` for one.
@@ -67,13 +67,15 @@ package final class KafkaProducer {
         return code
     }
 
-    /// The library counts a refused batch as delivered if the next one is taken. But a partition that has not heard
-    /// from this producer takes any batch, so the refused one may be lost. Such a report has no offset.
+    /// An error for a report that claims success but has no offset. librdkafka gives one when it infers that a refused
+    /// batch was delivered because the next was accepted. But a partition accepts any first batch from a producer, so
+    /// the refused one may be lost.
     private static func need(_ message: rd_kafka_message_t) -> KafkaError? {
         message.offset >= 0 ? nil : KafkaError(.unavailable, "it did not confirm a record")
     }
 
-    /// Errors of the client as a whole are passed over: whichever matters also fails a record.
+    /// Collects delivery reports. Errors of the client as a whole are ignored, since any that matters also fails a
+    /// record.
     private func collect(waiting timeout: Duration) {
         var wait = timeout.timeoutMilliseconds
         while let event = rd_kafka_queue_poll(queue, wait) {

@@ -3,7 +3,7 @@ import KafkaTypes
 
 /// librdkafka's mock cluster: one broker within this process that speaks the real protocol on a loopback port.
 ///
-/// It lasts as long as the process: it holds nothing to save, and one teardown in twenty sleeps for a second.
+/// It is never destroyed, since it has nothing to save, and about one teardown in twenty takes a second.
 package struct MockCluster {
     /// An `rd_kafka_mock_cluster_t`.
     package let handle: OpaquePointer

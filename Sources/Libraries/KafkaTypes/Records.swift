@@ -28,7 +28,7 @@ package struct Header: Equatable, Sendable {
 
 package struct ProducerRecord: Equatable, Sendable {
     package var topic: String
-    /// Nil leaves it to the hash of the key, as Kafka's Java client computes it.
+    /// If nil, the partition is chosen by hashing the key as Kafka's Java client does.
     package var partition: Int?
     package var key: [UInt8]?
     /// Nil is a tombstone.

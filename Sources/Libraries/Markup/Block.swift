@@ -11,7 +11,7 @@ struct Block {
 
     var text = TextBuffer()
     var isPreformatted = false
-    /// Italics and code run on into the next block, as they do on the site.
+    /// The style at the block's start. Unclosed italics and code carry over from the last block, as on the site.
     private var opening = Style()
     private var changes: [(offset: Int, style: Style)] = []
 

@@ -28,7 +28,7 @@ extension CleanText {
     }
 }
 
-/// No tag of upstream's is ever copied. Tags only change this state, and ``Block`` writes new ones from it.
+/// Upstream's tags are never copied to the output. They only change this state, and ``Block`` writes new tags from it.
 private struct Cleaner {
     var block = Block()
     private(set) var text: [UInt8] = []

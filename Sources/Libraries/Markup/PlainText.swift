@@ -2,13 +2,13 @@ import Basics
 
 /// Cleaning for text that is not markup, where `<T>` means just that.
 package enum PlainText {
-    /// Line endings made `\n`, and control characters dropped.
+    /// Turns every line ending into `\n`, and drops other control characters except tabs.
     package static func tidied(_ text: String) -> String { convert(text, decodingEntities: false) }
 
-    /// Also decodes entities.
+    /// As ``tidied(_:)``, and also decodes entities.
     package static func title(_ text: String) -> String { convert(text, decodingEntities: true) }
 
-    /// Also strips elements, but only those that are closed: `<b>A</b> <City>` is `A <City>`.
+    /// As ``title(_:)``, and also strips tags that have a closing tag: `<b>A</b> <City>` becomes `A <City>`.
     package static func titleWithoutElements(_ text: String) -> String {
         text.withBytes { bytes in
             var closed = Set<String>()

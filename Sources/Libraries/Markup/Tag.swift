@@ -25,7 +25,7 @@ struct Tag {
         attributes = nameEnd..<close
     }
 
-    /// A link's target may hold a `>`.
+    /// The index of the `>` that ends the tag, skipping any within a quoted link target.
     private static func closeOutsideQuotes(from start: Int, in bytes: UnsafeBufferPointer<UInt8>) -> Int? {
         var isQuoted = false
         let stop = bytes.firstIndex(from: start) { byte in

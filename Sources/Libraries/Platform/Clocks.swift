@@ -8,8 +8,8 @@ private func microseconds(on clock: clockid_t) -> Int {
 }
 
 extension Instant {
-    /// This clock also counts the time for which the machine was suspended, so a laptop that wakes sees its gap.
-    /// The year that is added keeps every reading well after ``distantPast``.
+    /// This clock keeps counting while the machine is suspended, so a worker notices the polls that it slept through. A
+    /// year is added to keep every reading well after ``distantPast``.
     package static var now: Instant { Instant(microseconds: Platform.microseconds(on: CLOCK_BOOTTIME)) + .days(365) }
 }
 

@@ -32,7 +32,8 @@ package enum Files {
 
     /// Replaces the file in one step: a reader sees the old bytes or the new, never a mixture.
     ///
-    /// A folder has one scratch file, so it may have only one writer at a time, and a kill leaves no litter behind.
+    /// Every write to a folder uses the same scratch file, so kills cannot pile up temporary files. A folder may
+    /// therefore have only one writer at a time.
     package static func replace(_ path: String, with bytes: [UInt8]) throws(SystemError) {
         let folder = parent(of: path)
         let scratch = folder + "/.writing"

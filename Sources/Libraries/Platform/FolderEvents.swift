@@ -3,7 +3,7 @@ import Glibc
 
 /// An inotify instance. It belongs to one thread.
 package final class FolderEvents {
-    /// Readable when there is something for ``take()``. Negative, and so never readable, where inotify is not to be had.
+    /// Readable when there is something for ``take()``. If inotify is unavailable, it is negative and never readable.
     package let descriptor = inotify_init1(Int32(IN_NONBLOCK | IN_CLOEXEC))
     private var labels: [Int32: String] = [:]
 
@@ -17,7 +17,8 @@ package final class FolderEvents {
         if watch >= 0 { labels[watch] = label }
     }
 
-    /// The files that have changed, each as `label/name`; and whether there is more to it than that, such as a new folder.
+    /// The files that have changed, each as `label/name`. `needsScan` is true if that list may be incomplete, as when a
+    /// folder was added or events were lost.
     package func take() -> (paths: [String], needsScan: Bool) {
         var (paths, needsScan): ([String], Bool) = ([], false)
         var buffer = [UInt8](repeating: 0, count: 65536)

@@ -16,10 +16,10 @@ package final class Poller {
     }
 
     private let epoll = epoll_create1(Int32(EPOLL_CLOEXEC))
-    /// Few, since what the first of them leads to is not begun until the last has been dealt with.
+    /// Kept small, since the requests that follow from the first event start only after the last has been handled.
     private let events = UnsafeMutableBufferPointer<epoll_event>.allocate(capacity: 8)
-    /// Removed only before the next wait. A socket is usually watched again by then, and a change costs far less than a
-    /// removal and an addition.
+    /// Descriptors to remove from epoll just before the next wait. A socket is usually watched again by then, and
+    /// modifying its entry costs far less than removing and adding it.
     private var forgotten: [Int32] = []
 
     package init() {}

@@ -30,7 +30,7 @@ package enum Process {
             files.rlim_cur = max(files.rlim_cur, min(files.rlim_max, 65536))
             setrlimit(__rlimit_resource_t(RLIMIT_NOFILE.rawValue), &files)
         }
-        // Once threads share the table of descriptors, each doubling of it stalls them for 10 ms or more.
+        // Grows the table of descriptors now. Once threads share it, each doubling stalls them for 10 ms or more.
         close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1023))
     }
 }

@@ -41,9 +41,9 @@ private final class ThreadStart: Sendable {
     }
 }
 
-/// Wakes a thread that is waiting on file descriptors. Any thread, or a C library, may ring it.
+/// Wakes a thread that is waiting on file descriptors. Any thread, or a C library, may signal it.
 package final class Wakeup: Sendable {
-    /// Readable from a ring until ``reset()``. Writing the eight bytes of a 1 rings it.
+    /// Readable from a signal until ``reset()``. A C library signals it by writing 1 as a 64-bit integer.
     package let descriptor = eventfd(0, Int32(EFD_NONBLOCK | EFD_CLOEXEC))
 
     package init() {}
@@ -72,7 +72,7 @@ package final class StopSignal: Sendable {
 
     package var isRaised: Bool { raised.load(ordering: .acquiring) }
 
-    /// Readable, for good, once the signal is raised.
+    /// Becomes readable when the signal is raised, and stays so.
     package var descriptor: Int32 { wakeup.descriptor }
 
     package func raise() {

@@ -6,7 +6,7 @@ package struct DatabaseError: Error, CustomStringConvertible {
     package enum Kind: Sendable {
         /// The file is not a sound database.
         case damaged
-        /// The disk is full, read-only, busy or failing. It may pass.
+        /// The disk is full, read-only, busy or failing. A later try may succeed.
         case unavailable
         /// The statement is wrong, or does not fit the schema.
         case misuse
@@ -86,7 +86,7 @@ package final class Database {
         return values
     }
 
-    /// Reads rows for as long as `goOn` says so.
+    /// Reads rows until `goOn` returns false.
     package func scan(_ sql: String, _ arguments: any Bindable..., while goOn: (Row) throws -> Bool) throws {
         try step(sql, arguments: arguments, while: goOn)
     }

@@ -5,7 +5,7 @@ import Platform
 
 /// Notices which documents have changed: at once through inotify, and by scanning for mounts that give no events.
 package final class FolderWatcher {
-    /// Scans take at most this share of the time, and come at most once a second.
+    /// The largest share of the time that is spent scanning. Scans are also at least a second apart.
     private static let scanShare = 0.005
 
     private let root: String
@@ -37,7 +37,7 @@ package final class FolderWatcher {
     }
 
     private func everyKey() -> Set<DocumentKey> {
-        // Watched before it is listed, so that nothing falls between the two.
+        // Each folder is watched before it is listed, so that no change between the two steps is missed.
         for folder in [".", "hn"] + DocumentKind.all.map(\.folder) { events.watch("\(root)/\(folder)", as: folder) }
         return Set(DocumentKind.all.flatMap { $0.documents(under: root) }).union(known.keys)
     }

@@ -5,12 +5,12 @@ import Platform
 
 /// The files, as the materializer needs them. Paths are relative to the output folder.
 package protocol Disk {
-    /// The file is whole at every instant, but on disk only after ``sync(_:)``.
+    /// Replaces the file in one step. The new content outlasts a power cut only after ``sync(_:)``.
     func write(_ bytes: [UInt8], to path: String) throws
     func remove(_ path: String) throws
     /// Nil if there is no such file.
     func size(of path: String) -> Int?
-    /// In no order.
+    /// The documents of this kind that have a file, in no particular order.
     func documents(of kind: DocumentKind) -> [DocumentKey]
     /// The start of the file, or nil if it cannot be read.
     func head(of path: String, maxBytes: Int) -> [UInt8]?
@@ -26,7 +26,7 @@ package final class OutputFolder: Disk, Sendable {
     private let root: String
     private let lock: LockedFolder
 
-    /// Refuses a folder that another materializer holds, or that holds the other sort of output.
+    /// Refuses a folder that another materializer holds, and one in which demo and real output would mix.
     package init(claiming root: String, isDemo: Bool) throws(Failure) {
         self.root = root
         lock = try Self.lock(root, flag: "--out")
@@ -72,7 +72,8 @@ package final class OutputFolder: Disk, Sendable {
     /// Throws once the folder that was claimed has been deleted, since its lock went with it.
     package func checkStillThere() throws(Failure) {
         guard !lock.isLinked else { return }
-        // A mount of a deleted folder can never be written again. Only a new container gets a new mount.
+        // A deleted folder that is mounted in a container can never be written again. The process must then exit, so
+        // that the container restarts with a new mount.
         let isDeadMount = (try? LockedFolder(root))?.isLinked != true
         throw Failure(
             isDeadMount ? .fatal : .transient, cause: "The folder \(root) was deleted.",
@@ -85,7 +86,7 @@ package final class OutputFolder: Disk, Sendable {
         try? Files.read("\(root)/\(path)", maxBytes: maxBytes)
     }
 
-    /// File by file, since syncing the whole file system would also wait for every other program that writes to it.
+    /// Syncs each file and folder by itself. Syncing the whole file system would also wait for other programs' writes.
     package func sync(_ paths: [String]) throws(Failure) {
         let folders = paths.flatMap { sequence(first: Files.parent(of: $0)) { $0 == "." ? nil : Files.parent(of: $0) } }
         for path in paths + folders.withoutRepeats() {

@@ -18,7 +18,7 @@ async function api(path, options = {}) {
   throw Object.assign(new Error(body?.error ?? `The reader answered ${response.status}.`), { status: response.status });
 }
 
-/** An entry and its marks. If its source has dropped it, a favourite's copy stands in; else `entry` is null. */
+/** An entry and its bookmarks. If the entry has gone, `entry` is its favourite's saved copy, or else null. */
 async function entryOrCopy(kind, id, path) {
   const orNull = (error) => { if (error.status === 404) return null; throw error; };
   const [live, marks] = await Promise.all([api(path).catch(orNull), api(apiPath("marks", kind, id))]);
@@ -26,7 +26,7 @@ async function entryOrCopy(kind, id, path) {
   return { entry, marks, isCopy: !live };
 }
 
-/** Sets or clears a mark, and says whether that worked. */
+/** Marks or unmarks an entry as a favourite or as hidden, and returns whether that worked. */
 async function setMark(sort, kind, id, isOn) {
   try {
     await api(apiPath(sort, kind, id), { method: isOn ? "PUT" : "DELETE" });
@@ -49,13 +49,13 @@ function watchChanges(changed) {
       timer ??= setTimeout(() => { changed(paths); [paths, timer] = [new Set(), null]; }, 250);
     };
   };
-  // A browser allows a site only a few connections, so a tab that is not shown gives its own up.
+  // A browser allows only a few connections to a site, so a hidden tab closes its stream.
   const reconnect = () => { stream?.close(); if (!document.hidden) connect(); };
   document.addEventListener("visibilitychange", reconnect);
   reconnect();
 }
 
-/** Wraps a load so that the answer to an earlier call never replaces that to a later one. */
+/** Wraps `load` so that only the latest call's result is shown, whatever order the replies come in. */
 function latestOnly(load, show, fail) {
   let turn = 0;
   return async () => {

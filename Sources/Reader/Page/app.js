@@ -1,6 +1,6 @@
 // Routes, navigation and start-up.
 
-/** Views that Back and Forward return to as they were left, by their place in the history. */
+/** Views by their place in the history, so that Back and Forward show each as it was left. */
 const remembered = new Map();
 const MAX_REMEMBERED = 12;
 let currentView = null;

@@ -15,7 +15,7 @@ async function goToComic(which, options) {
   go(comic ? hashFor("comic", comic.id) : "#/comics", options);
 }
 
-/** Stands in for the latest comic until its number is known. */
+/** A placeholder view that finds the latest comic's number, and then goes to it. */
 function latestComicView() {
   const node = el("section", {}, stateBox("Loading…"));
   const refresh = () => goToComic("latest", { replace: true }).catch((error) => node.replaceChildren(errorBox(error, refresh)));

@@ -36,7 +36,7 @@ function siteOf(url) {
 const TAG = /(<\/?(?:p|i|pre|code|br|blockquote)>|<a href="[^"<>]*"[^<>]*>|<\/a>)/;
 const unescaped = (text) => text.replace(/&(lt|gt|quot|amp);/g, (_, name) => ({ lt: "<", gt: ">", quot: '"', amp: "&" })[name]);
 
-/** Builds a document's `html` from the few tags that it may hold. The browser never parses it, so all else is text. */
+/** Turns a document's `html` into nodes. Only the allowed tags become elements; anything else stays text. */
 function prose(html) {
   const open = [el("div.prose")];
   String(html ?? "").split(TAG).forEach((piece, index) => {
@@ -58,7 +58,7 @@ function ago(time) {
 
 const age = (time) => (time ? el("time", { datetime: time, title: time }, ago(time)) : null);
 
-/** A line of small facts. */
+/** A line of details, such as score, author and age. */
 const meta = (...facts) => el("div.meta", {}, present(facts).map((fact) => el("span", {}, fact)));
 
 /** A loading, empty or error state. */
@@ -103,7 +103,7 @@ function visibleRows(container) {
   return visible;
 }
 
-/** Makes a change, then scrolls by as much as most of the visible rows have moved. */
+/** Makes a change, then scrolls so that the visible rows stay where they were on the screen. */
 function keepingPlace(container, change) {
   const before = container.isConnected && scrollY > 0 ? visibleRows(container) : [];
   change();

@@ -50,7 +50,7 @@ document.addEventListener("keydown", (event) => {
     if (event.key !== "Escape") moveFocus("nextElementSibling");
     return;
   }
-  // Enter on a link or a button is that control's own.
+  // Enter on a link or a button keeps its usual meaning.
   if (event.key === "Enter" && event.target !== focusedRow()) return;
   const action = KEYS.find(([key]) => key === event.key)?.[2];
   if (!action) return;

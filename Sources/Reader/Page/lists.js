@@ -49,7 +49,7 @@ function listView(route, { title, path, query = {}, row, keyOf = (item) => item.
     count.textContent = total ? total.toLocaleString("en") : "";
     const message = total === 0 ? (isFiltered ? "No favourites here yet." : empty) : wanted < total && "Loading more…";
     foot.replaceChildren(...present([message && stateBox(message)]));
-    // Observing anew reports at once if the end is still in view.
+    // Observing again fires at once if the end of the list is still in view, which loads the next page.
     observer.disconnect();
     if (wanted < total) observer.observe(foot);
   }, (error) => foot.replaceChildren(errorBox(error, refresh)));

@@ -1,6 +1,6 @@
 // One row for each kind of entry.
 
-/** The buttons that keep and hide an entry. */
+/** The buttons that make an entry a favourite and hide it. */
 function markButtons(kind, id, marks) {
   if (sources?.read_only) return null;
   const change = async (sort, isOn) => (await setMark(sort, kind, id, isOn)) && (await currentView.refresh(), true);

@@ -1,6 +1,6 @@
-// Views of one entry, and above all of a thread.
+// Views of one entry: the part that all share, a thread, and a feed's entry.
 
-/** Loads one entry, and shows it, or why it cannot be shown. `show` returns the nodes of the view. */
+/** Loads one entry, and shows it or says why it cannot. `show` draws the entry into the view's node. */
 function entryView({ kind, id, path, file, request, show }) {
   const node = el("section", {}, stateBox("Loading…"));
   const view = { node, title: kindName(kind), follows: (changed) => [file, kind === "comic" && "xkcd/index.json"].includes(changed) };
@@ -31,7 +31,7 @@ function absentBox(kind, id, request) {
   };
   const mayAsk = request && !sources?.read_only;
   box.append(stateBox(`${kindName(kind)} ${id} is not here.`, mayAsk && el("button", { click: ask }, "Ask for it")));
-  // Someone who typed a comic's number has asked already.
+  // Typing a comic's number counts as asking for it, so no click is needed.
   if (mayAsk && kind === "comic" && history.state?.asks) ask();
   return box;
 }
@@ -60,7 +60,7 @@ function threadView(route) {
   const folded = new Set();
   let [comments, target] = [[], route.query.get("c")];
 
-  /** Comments are one flat list, so depth costs nothing. Folding hides the deeper rows that follow. */
+  /** Comments are a flat list of rows, however deep. Folding one hides the deeper rows that follow it. */
   const applyFolds = () => {
     let [fold, hidden] = [null, 0];
     const close = () => { if (fold) fold.row.querySelector(".replies").textContent = hidden ? ` · ${hidden} more` : ""; };

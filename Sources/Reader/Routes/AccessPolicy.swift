@@ -7,8 +7,8 @@ struct AccessPolicy: Sendable {
 
     let settings: ReaderSettings
 
-    /// A page elsewhere can make a browser send requests here, under this name or under one of its own that it has
-    /// pointed at this address. `Origin` shows the first, and `Host` the second.
+    /// Refuses requests that another site's page made a browser send. Checking `Origin` stops cross-site writes.
+    /// Checking `Host` stops DNS rebinding, where that site points its own name at this address.
     func checkPlace(of request: Request) throws(Refusal) {
         let host = request.headers["host"]?.lowercased() ?? ""
         let name =
@@ -32,7 +32,8 @@ struct AccessPolicy: Sendable {
         guard !request.isWrite || !settings.isReadOnly else { throw Refusal(403, "This reader is read-only.") }
     }
 
-    /// Pictures and event streams cannot carry a header, so the page trades the token for this.
+    /// A browser cannot add a header to requests for pictures or event streams, so the page exchanges the token for
+    /// this cookie.
     var cookie: String? {
         settings.token.map {
             "\(Self.cookieName)=\($0.percentEncoded); Path=/; Max-Age=2592000; HttpOnly; SameSite=Strict"
@@ -49,7 +50,7 @@ struct AccessPolicy: Sendable {
             + cookies.map(\.percentDecoded)
     }
 
-    /// Takes as long wherever the two differ.
+    /// Compares in constant time, so that timing does not show where the two differ.
     private static func isSame(_ offered: String, as token: String) -> Bool {
         zip(offered.utf8, token.utf8).reduce(offered.utf8.count ^ token.utf8.count) { $0 | Int($1.0 ^ $1.1) } == 0
     }

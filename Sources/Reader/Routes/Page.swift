@@ -9,7 +9,7 @@ enum Page {
     ]
 
     static func response(status: Int) -> Response {
-        // Only what bears this may run, so text that somehow became markup still could not.
+        // Only scripts and styles with this nonce may run. Even text that somehow became markup could not run one.
         let nonce = Digest(high: .random(in: 0 ... .max), low: .random(in: 0 ... .max)).description
         let style = "<style nonce=\"\(nonce)\">\n".bytes + PackageResources.style_css + "</style>".bytes
         let script = "<script type=\"module\" nonce=\"\(nonce)\">\n".bytes + scripts.joined() + "</script>".bytes

@@ -44,7 +44,7 @@ extension Router {
         if view.leavesAnyOut { entries = entries.filter { view.shows(name($0)) } }
         if request.isOn("reverse") { entries.reverse() }
         let items = window.of(entries).map { entry in
-            // The index has no pictures, and a page of comics is no use without them.
+            // The comic index does not name pictures, so each is looked up in its comic's document.
             let picture = key == .comicIndex ? entry["id"].int.flatMap { library.json(.comic($0)) }?["image"] : nil
             return view.marking(picture.map { entry.setting("image", to: $0) } ?? entry, name(entry))
         }
@@ -86,7 +86,7 @@ extension Router {
                 .filter { match in
                     let isWanted =
                         kind.isEmpty || match.key.kind == kind || (kind == "feed" && match.key.kind.hasPrefix("feed:"))
-                    // A hit can be in several searches, and a comic can match its own number.
+                    // Drops repeats: a hit can be in several searches, and a comic can match by both number and text.
                     return isWanted && view.shows(match.key)
                         && (match.key.kind == "thread" || seen.insert(match.key).inserted)
                 }
@@ -99,7 +99,7 @@ extension Router {
     }
 }
 
-/// The user's marks, as they bear on one request.
+/// Applies the user's favourites and hidden entries to the results of one request.
 private struct BookmarkFilter {
     private let favourites: Set<EntryKey>
     private let hidden: Set<EntryKey>

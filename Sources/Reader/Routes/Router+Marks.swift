@@ -2,7 +2,7 @@ import HTTPServer
 import JSON
 
 extension Router {
-    /// From `/api/…/KIND/ID`.
+    /// The entry that a path of the form `/api/…/KIND/ID` names.
     func key(in request: Request) throws(Refusal) -> EntryKey {
         guard let key = EntryKey(checking: request.path[2], id: request.path[3]) else {
             throw Refusal(400, "KIND must be thread, comic, hit or feed:NAME, and all but a feed's ID is a number.")
@@ -57,7 +57,7 @@ extension Router {
         case (.hidden, _): try marks.hide(key, title: entry?["title"].string)
         case (.favourites, let entry?):
             try marks.keep(key, entry: entry, picture: entry["image"].string.flatMap(library.picture))
-        // A copy that has outlasted its source stays as it is.
+        // If the entry has gone and it is a favourite already, its saved copy stays as it is.
         case (.favourites, nil): guard marked.contains(key) else { throw Refusal.absent("entry to keep") }
         }
     }

@@ -4,7 +4,7 @@ import HTTPServer
 import Messages
 import Observability
 
-/// From a request to its response.
+/// Checks each request against the access policy, and answers it from its route.
 struct Router: Sendable {
     let settings: ReaderSettings
     let library: DocumentLibrary
@@ -36,7 +36,7 @@ struct Router: Sendable {
     private func admit(_ request: Request) throws -> Response {
         let gate = AccessPolicy(settings: settings)
         try gate.checkPlace(of: request)
-        // An orchestrator's probes have no token, and learn nothing but a yes or a no.
+        // The health routes need no token, since an orchestrator's probes have none.
         if request.isWrite || (request.path != ["healthz"] && request.path != ["readyz"]) {
             try gate.checkRights(of: request)
         }

@@ -27,7 +27,7 @@ final class Index {
             CREATE VIRTUAL TABLE words USING fts5(
                 title, body, tokenize = "ascii tokenchars '+#'", prefix = '1 2 3', detail = column, columnsize = 0);
             """,
-            // Words are folded in another way, so every file is indexed again.
+            // Version 2 folds case and accents differently, so every file must be indexed again.
             "DELETE FROM files; DELETE FROM entries; DELETE FROM passages; DELETE FROM words;",
         ])
 
@@ -61,7 +61,7 @@ final class Index {
 
     func transaction(_ body: () throws -> Void) throws { try database.transaction(body) }
 
-    /// Replaces all that came from this document. Nil takes it out.
+    /// Replaces everything that was indexed from this document. Nil removes it from the index.
     func replace(_ key: DocumentKey, with document: DocumentLibrary.Loaded?) throws {
         for slot in try database.rows(
             "DELETE FROM entries WHERE path = ? RETURNING slot", key.path, read: { $0.int(0) })
@@ -109,14 +109,15 @@ final class Index {
 
     // MARK: Reading
 
-    /// So that a search and its snippets see the index at one moment.
+    /// Runs `body` in one read transaction, so that a search and its snippets see the same index.
     func consistently<Value>(_ body: () throws -> Value) throws -> Value {
         try database.run("BEGIN")
         defer { try? database.run("ROLLBACK") }
         return try body()
     }
 
-    /// Those that match by title come first; within each group, the newest. Hits only repeat threads, so go last.
+    /// Matches by title come first. Within each group the newest come first, except that search hits go last, since
+    /// they only repeat what is in threads.
     func matches(for query: Query, titlesOnly: Bool) throws -> [Match] {
         guard !query.words.isEmpty else { return [] }
         let sql = """
@@ -139,7 +140,7 @@ final class Index {
         let title = Words.folded(row?.0 ?? "")[...]
         let isInTitle = query.matches(in: title) == query.words.count
         let found = isInTitle ? nil : try bestPassage(in: match.slot, by: query.weights(besideTitle: title))
-        // With no match in the text, the entry's own opening words stand for it.
+        // If the match is not in the text, the snippet is the start of the entry's own text.
         let shown = try found ?? firstPassage(in: match.slot).flatMap { $0.comment == nil ? $0 : nil }
         var result = JSONValue.fields([
             "kind": .string(match.key.kind), "id": match.key.jsonID, "title": JSONValue(row?.0),
@@ -152,7 +153,7 @@ final class Index {
 
     private typealias Passage = (comment: Int?, text: String)
 
-    /// The first whose words weigh the most.
+    /// The text or comment whose matching words have the greatest total weight. The first wins a tie.
     private func bestPassage(in slot: Int, by weights: [(needle: [UInt8], weight: Int)]) throws -> Passage? {
         func weigh(_ text: ArraySlice<UInt8>) -> Int {
             weights.reduce(0) { $0 + (text.holds($1.needle) ? $1.weight : 0) }

@@ -83,7 +83,7 @@ final class Indexer: Sendable {
                 while .now < deadline, let key = queue.popLast() {
                     let document = load(key)
                     try index.replace(key, with: document)
-                    // What was there before the reader started is no news.
+                    // Files that were there before the reader started are not announced.
                     let modified = document.map { WallTime(microseconds: $0.stamp.modifiedNanoseconds / 1000) }
                     if !isIndexing || modified ?? began >= began { done.append((key, document?.json["revision"].int)) }
                 }

@@ -48,7 +48,7 @@ struct Query {
     static let maxBytes = 512
     static let maxWords = 8
 
-    /// The longest first, since that is likeliest to be rare.
+    /// The words, longest first, since a long word is likeliest to be rare.
     let words: [String]
     /// Each word as it is looked for in folded text.
     private let needles: [[UInt8]]
@@ -69,7 +69,7 @@ struct Query {
     /// How many of the words are in this folded text.
     func matches(in folded: ArraySlice<UInt8>) -> Int { needles.count { folded.holds($0) } }
 
-    /// For choosing a passage: a word that the title lacks counts for more than all those that it has.
+    /// Each word's weight in choosing a snippet. One word that the title lacks outweighs all those that it has.
     func weights(besideTitle folded: ArraySlice<UInt8>) -> [(needle: [UInt8], weight: Int)] {
         needles.map { ($0, folded.holds($0) ? 1 : Self.maxWords) }
     }

@@ -13,7 +13,7 @@ package struct Broker: Sendable {
     /// How long a record is retried before its worker starts over.
     package static let deliveryTimeout = Duration.seconds(30)
 
-    /// Properties that would mix up the workers' groups, or commit work that is not done.
+    /// Properties that the user may not set, since they would mix up the groups or commit unfinished work.
     package static let reservedProperties = [
         "group.id", "enable.auto.commit", "enable.partition.eof", "auto.offset.reset", "transactional.id",
         "delivery.report.only.error",
@@ -42,7 +42,7 @@ package struct Broker: Sendable {
         var cluster = try producer.describeCluster(timeout: Self.timeout)
         let isMock = MockClient.isMock(cluster)
         let absent = topics.plans.filter { cluster.topics[$0.name] == nil }
-        // Before anything is made, so that a refusal leaves nothing behind.
+        // Existing topics are checked first, so that no topic is created if the worker then refuses to start.
         if !isMock {
             try checkCleanupPolicies(of: Topic.allCases.filter { cluster.topics[topics[$0]] != nil }, with: producer)
         }
@@ -56,7 +56,7 @@ package struct Broker: Sendable {
         }
         var found = topics
         for topic in Topic.allCases { found.setPartitions(cluster.topics[topics[topic]] ?? 1, of: topic) }
-        // A new partition is listed before it takes records, and a refused first record costs a restart.
+        // A new partition is in the metadata before it accepts records, and a refused record would restart the worker.
         if makingTopics, !isMock {
             producer.awaitLeaders(of: found.all(Topic.allCases), timeout: Self.timeout * 2)
         }
@@ -64,7 +64,8 @@ package struct Broker: Sendable {
             broker: self, reporter: reporter, producer: producer, topics: found, isMock: isMock)
     }
 
-    /// A producer for someone who is waiting: it connects in the background, and gives a record up quickly.
+    /// A Kafka producer for the reader, whose user is waiting. It connects in the background, and fails a record after
+    /// `timeout`.
     package func failFastProducer(timeout: Duration) throws -> KafkaProducer {
         let properties = [
             "bootstrap.servers": address, "client.id": "threadmill-reader", "allow.auto.create.topics": "false",
@@ -139,11 +140,11 @@ package struct Broker: Sendable {
             "topic.metadata.propagation.max.ms": "5000",
             // At the default of a minute, a frozen broker would hold up all output for longer than that.
             "socket.timeout.ms": "8000", "socket.connection.setup.timeout.ms": "5000",
-            // Half of this also spaces a new client's first connections.
+            // librdkafka also waits half of this between a new client's first connections.
             "reconnect.backoff.ms": "20",
         ]
         let all = common.merging(properties) { $1 }.merging(overrides) { $1 }
-        // What matters comes back as an error. The rest is shown only to someone who asks librdkafka for it.
+        // Failures that matter are also thrown, so librdkafka's log is at debug level unless the user set `debug`.
         let level: Log.Level = overrides["debug"] == nil ? .debug : .info
         return KafkaSettings(properties: all) { reporter.log(level, "librdkafka: \($0)") }
     }
@@ -155,7 +156,7 @@ package struct Broker: Sendable {
     ]
 }
 
-/// A live connection. After any error it is dropped whole, and a new one is made.
+/// A live connection to Kafka. After any error, discard it and make a new one.
 package struct BrokerConnection {
     /// A worker is not ready once the broker has left its records unconfirmed for this long.
     private static let maxSilence = Duration.seconds(8)
@@ -168,9 +169,9 @@ package struct BrokerConnection {
     package let isMock: Bool
 
     /// - Parameters:
-    ///   - group: Under which name its offsets are committed.
-    ///   - mode: A single pass spends some idle CPU on seeing records sooner.
-    ///   - wakeup: Rung when there is something to poll.
+    ///   - group: The consumer group under which its offsets are committed.
+    ///   - mode: A single pass fetches more often, which costs CPU but shows records sooner.
+    ///   - wakeup: Signalled when there is something to poll.
     package func consumer(in group: Topics.Group, mode: RunMode, signalling wakeup: Wakeup? = nil) throws
         -> KafkaConsumer
     {
@@ -187,12 +188,12 @@ package struct BrokerConnection {
         return try KafkaConsumer(settings: broker.settings(properties, for: reporter), signalling: wakeup)
     }
 
-    /// The last record of each key on the control topic, since an uncompacted log can be long.
+    /// Reads the control topic, and keeps only each key's last record, since an uncompacted log can be long.
     package func controlLog(from consumer: KafkaConsumer) throws -> [ConsumerRecord] {
         var latest: [[UInt8]?: ConsumerRecord] = [:]
         try consumer.readToEnd(TopicPartition(topics[.control], 0), timeout: Broker.timeout) { record in
             var key = record.key
-            // Junk must not hide a sound record.
+            // A malformed record must not replace a valid one with the same key.
             do { _ = try Control(decoding: record) } catch WireError.malformed { key = nil } catch {}
             latest[key] = record
         }

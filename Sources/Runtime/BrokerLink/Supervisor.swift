@@ -7,10 +7,10 @@ import Platform
 /// Runs a worker's session again and again until it ends by itself.
 ///
 /// A worker has one way to recover from a lost broker or a full disk: it starts over, as it would after a crash.
-/// That path is therefore the one that is tested, and the one that runs.
+/// So the recovery that the tests exercise is the same that runs in production.
 package struct Supervisor: Sendable {
     package static let maxPause = Duration.seconds(4)
-    /// How often a lasting problem is said again.
+    /// How often a lasting problem is logged again.
     package static let reminder = Duration.seconds(60)
 
     private let broker: Broker
@@ -18,7 +18,7 @@ package struct Supervisor: Sendable {
     private let mode: RunMode
 
     /// - Parameters:
-    ///   - broker: For messages.
+    ///   - broker: Named in error messages.
     ///   - reporter: Told of each problem.
     ///   - mode: In a single pass, the first problem ends the run.
     package init(broker: Broker, reporter: Reporter, mode: RunMode) {
@@ -30,7 +30,7 @@ package struct Supervisor: Sendable {
     /// - Parameters:
     ///   - stop: Ends the waiting between sessions.
     ///   - onFailure: Told of each failure after which the session will be run again.
-    ///   - session: Blocks. It calls its argument once it has the broker.
+    ///   - session: Runs the worker, and blocks. It calls `started` once it has connected to the broker.
     package func run(
         until stop: StopSignal, onFailure: @escaping @Sendable (Failure) -> Void = { _ in },
         session: @escaping @Sendable (_ started: () -> Void) throws -> Void

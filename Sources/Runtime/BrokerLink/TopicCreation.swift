@@ -2,7 +2,7 @@ import Basics
 import Kafka
 import KafkaTypes
 
-/// Makes topics with the best settings that the cluster allows. Managed clusters refuse some of ours.
+/// Makes topics with as many of our settings as the cluster allows. Managed clusters refuse some of them.
 struct TopicCreation {
     /// What to give up, in order, until a topic is accepted. A nil value leaves the setting to the cluster.
     /// `cleanup.policy` is never given up, since the wrong one loses records.

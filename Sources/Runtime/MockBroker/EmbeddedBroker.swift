@@ -2,8 +2,8 @@ import Kafka
 import KafkaTypes
 import Platform
 
-/// The broker of `threadmill broker`, and of `run` without `--brokers`. It is librdkafka's mock cluster, and this module
-/// holds all that is done because of that.
+/// The broker of `threadmill broker`, and of `run` without `--brokers`. It is librdkafka's mock cluster. This module
+/// holds the workarounds that the mock needs.
 ///
 /// It has no disk and does not compact. It keeps about ``retainedBytes`` of each partition, and drops the oldest.
 package struct EmbeddedBroker {
@@ -16,8 +16,8 @@ package struct EmbeddedBroker {
         let port = LoopbackPort(cluster.address.split(separator: ":").last.flatMap { UInt16($0) } ?? 0)
         // Otherwise the second of two replies waits 40 ms for the client to acknowledge the first.
         port.sendWithoutDelay()
-        // The mock empties its wake-up pipe after it has served its commands, so it can miss one that follows another,
-        // and then sleeps for a second. A connection to its port wakes it.
+        // The mock drains its wake-up pipe after running its commands. So it can miss a command that closely follows
+        // another, and sleep for a second. Connecting to its port wakes it, so a thread does that meanwhile.
         let done = StopSignal()
         defer { done.raise() }
         startThread(named: "knock") { while !done.wait(atMost: .milliseconds(1)) { port.knock() } }

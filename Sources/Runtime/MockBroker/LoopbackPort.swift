@@ -1,7 +1,7 @@
 import Glibc
 import Platform
 
-/// A port on which a C library in this process listens, without giving out its socket.
+/// A port on which a C library in this process listens. The library does not expose its socket.
 struct LoopbackPort: Sendable {
     private let number: UInt16
 

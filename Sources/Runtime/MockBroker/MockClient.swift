@@ -11,8 +11,8 @@ package enum MockClient {
         for plan in plans { _ = try producer.partitionCount(of: plan.name, timeout: timeout) }
     }
 
-    /// A real broker answers a waiting fetch as soon as it has a record. The mock always sits out the whole wait, so a
-    /// shorter one buys latency with idle CPU. Few changes wait on the producer's consumer, so that one asks less often.
+    /// A real broker answers a waiting fetch as soon as it has a record. The mock always waits the full time, so a
+    /// shorter wait lowers latency but costs idle CPU. The producer's input is seldom urgent, so it waits longer.
     package static func fetchWait(in group: Topics.Group, mode: RunMode) -> Duration {
         .milliseconds(mode == .singlePass ? 10 : group == .producer ? 300 : 120)
     }

@@ -16,7 +16,7 @@ package struct RetentionWatch: Sendable {
         self.reporter = reporter
     }
 
-    /// Blocks. Each topic is warned of once.
+    /// Blocks until told to stop. It warns at most once about each topic.
     package func run(asking producer: KafkaProducer, until stop: StopSignal) {
         let megabytes = EmbeddedBroker.retainedBytes >> 20
         reporter.log(.info, "This broker is for trials. It keeps \(megabytes) MiB a partition, in memory.")

@@ -9,16 +9,17 @@ package struct SnapshotPacer {
         case reject(token: Int)
     }
 
-    /// The mock loses a batch that pushes every earlier one out, so any two in a row must fit in what it keeps. A
-    /// batch of small records stays under the first size. A larger record follows a spacer, and has the second as its limit.
+    /// The mock loses a batch if storing it evicts every earlier one, so any two batches in a row must fit in what it
+    /// keeps. Batches of small records stay under `maxUnspacedBytes`. A larger record is sent after a tiny spacer
+    /// record, and may be up to `maxRecordBytes`.
     static let maxUnspacedBytes = Topic.usualBatchBytes
     package static let maxRecordBytes = (4 << 20) + (64 << 10)
-    /// The numbers of a fetcher's own records start at 1.
+    /// The delivery token of spacers. The fetcher's own records are numbered from 1.
     package static let spacerToken = 0
 
     private let backlog: UnreadBytes
     private let hearsOfReads: Bool
-    /// No request starts while any wait, so they stay few.
+    /// Records that wait for room. The fetcher starts no request while there are any, so they stay few.
     private var waiting: ArraySlice<(record: ProducerRecord, token: Int)> = []
 
     /// - Parameter backlog: Nil if the materializer is in another process.
@@ -28,7 +29,7 @@ package struct SnapshotPacer {
 
     package mutating func add(_ record: ProducerRecord, token: Int) { waiting.append((record, token)) }
 
-    /// What there is room for now, in order.
+    /// Takes the waiting records that there is room for now, in order.
     package mutating func take(at now: Instant) -> [Step] {
         guard !waiting.isEmpty else { return [] }
         if !hearsOfReads { backlog.forgetOld(at: now) }

@@ -8,7 +8,7 @@ import Synchronization
 /// That broker silently drops a partition's oldest records, so a fetcher waits while there is no room here.
 package final class UnreadBytes: Sendable {
     private static let maxPartitionBytes = EmbeddedBroker.retainedBytes * 4 / 5
-    /// With no word of it, a record is taken for read after this long.
+    /// ``forgetOld(at:)`` assumes that a partition has been read if nothing was sent to it for this long.
     private static let retryBudget = Duration.seconds(1)
 
     private let maxBytes: Int
@@ -17,7 +17,8 @@ package final class UnreadBytes: Sendable {
     /// - Parameter maxBytes: For all partitions together. It bounds how far the materializer falls behind.
     package init(maxBytes: Int = .max) { self.maxBytes = maxBytes }
 
-    /// Counts the record and returns true, unless it must wait. Any record fits a partition that has been read.
+    /// Counts the record and returns true, or returns false if it must wait. A partition with nothing unread has room
+    /// for a record of any size.
     package func admit(_ record: ProducerRecord, at now: Instant) -> Bool {
         let (topicPartition, size) = (TopicPartition(record.topic, record.partition ?? 0), record.value?.count ?? 0)
         return unread.withLock { unread in
@@ -39,7 +40,8 @@ package final class UnreadBytes: Sendable {
         }
     }
 
-    /// For an idle materializer, since a record can be lost on the way; and for a fetcher that cannot hear from one.
+    /// Stops counting old records as unread. An idle materializer calls this, in case a record was lost. So does a
+    /// fetcher whose materializer is in another process, since nothing tells it what has been read.
     package func forgetOld(at now: Instant) {
         unread.withLock { $0 = $0.filter { now - $0.value.lastSent < Self.retryBudget } }
     }

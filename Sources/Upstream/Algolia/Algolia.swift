@@ -12,8 +12,8 @@ package struct Algolia: Site {
     package static let maxQueries = 300
     package static let maxQueryBytes = 512
 
-    /// Algolia allows an address 10,000 requests an hour. One poll in 1.2 s, of at most 3 requests, makes 9,000, which
-    /// leaves room for the first polls of ``maxQueries`` queries to go out together.
+    /// Algolia allows each IP address 10,000 requests an hour. One poll every 1.2 s, of at most 3 requests, makes
+    /// 9,000. The rest leaves room for the first polls of ``maxQueries`` queries to go out together.
     package static let pollSpacing = Duration.milliseconds(1200)
     static let maxRequestsPerPoll = 3
 
@@ -25,7 +25,7 @@ package struct Algolia: Site {
     package var maxInFlight: Int { 4 }
     package var allowedURLs: [String] { [base] }
 
-    /// Searches are polled every third interval, or more slowly if there are so many that the limit calls for it.
+    /// Searches are polled every third interval, or less often if that would exceed Algolia's limit.
     package static func polls(for queries: [String], pollInterval: Duration) -> [Poll] {
         let interval = max(pollInterval * 3, pollSpacing * queries.count)
         return queries.map { query in

@@ -5,7 +5,7 @@ import JSON
 import MachineCore
 import Messages
 
-/// A way into a JSON value: `price.value`, or `images.0.url`.
+/// A path to a value within JSON, such as `price.value` or `images.0.url`.
 struct DottedPath: Equatable, Sendable {
     let text: String
 
@@ -26,7 +26,7 @@ package struct FeedDefinition: Sendable {
     package let name: Slug
     let url: WebAddress
     package var interval = Duration.seconds(300)
-    /// Values that came from the environment, as they are and as they stand in a URL.
+    /// The values that were filled in from the environment, both plain and percent-encoded.
     var variables: [String] = []
     var items: DottedPath?
     var entryID = DottedPath(text: "id")
@@ -38,15 +38,16 @@ package struct FeedDefinition: Sendable {
     var imageBase: WebAddress?
     var imageOrigins: [Origin] = []
     var headers: [String] = []
-    /// Of the definition as it was written, before any variable was filled in.
+    /// The digest of the definition as it was written, before any variable was filled in.
     package let digest: Digest
 
-    /// For the log to hide.
+    /// The values that must not appear in the log.
     package var secrets: [String] { variables + url.credentials }
 
-    /// `skipped` counts entries with no ID, or a repeated one. `hint` names paths that lead nowhere in any entry.
+    /// Maps a reply to entries. `skipped` counts those with no ID or a repeated one. `hint` names the paths at which no
+    /// entry has a value.
     func read(_ response: HTTPResponse) throws(ReadFailure) -> (page: FeedPage, skipped: Int, hint: String?) {
-        // A server may echo what it was sent.
+        // A server may echo a secret that it was sent, which must not reach a document.
         let json = try response.json().hiding(variables.filter { $0.utf8.count >= 8 })
         let list = items?.value(in: json) ?? json
         guard let elements = list.elements else { throw noList(found: list, in: json) }

@@ -3,9 +3,11 @@ import MachineCore
 import Messages
 import ThreadmillDocuments
 
-/// Reads a feed, and the pictures that are not held yet. The feed is published last, so that it can name them all.
+/// Reads a feed, and those of its pictures that the materializer lacks. The feed's snapshot is published after the
+/// pictures', so that its document can refer to them all.
 package struct FeedTask: FetchTask {
-    /// A feed that answers 401, or with no list, is likely defined wrongly, and a wrong key should not be tried at length.
+    /// A feed that answers 401, or has no list, is probably defined wrongly. It gets few tries, so that wrong
+    /// credentials are not sent again and again.
     static let maxAttemptsWhenAbsent = 4
 
     private let job: FeedJob
@@ -13,7 +15,7 @@ package struct FeedTask: FetchTask {
     /// The pictures that the materializer has, or that have been sent to it.
     private var held: Set<Digest>
     private var page: FeedPage?
-    /// By URL.
+    /// The pictures that are being read, by URL.
     private var awaited: [String: (name: Digest, entry: String)] = [:]
     private var failures: [String] = []
 
@@ -51,7 +53,7 @@ package struct FeedTask: FetchTask {
         default: return .failed(.polled(.feed, job.name), outcome, definition: job.definition, at: now)
         }
         guard awaited.isEmpty, var page else { return step }
-        // Only a full reply leads to another try at a picture.
+        // Without validators the next poll gets a full reply and not a 304, so it tries these pictures again.
         if page.unreadPictures > 0 { page.validators = nil }
         page.expectedPictures = page.entries.compactMap(\.pictureName).filter(held.contains).withoutRepeats()
         if let first = failures.first {

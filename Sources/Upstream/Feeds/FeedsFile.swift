@@ -30,7 +30,7 @@ package enum FeedsFile {
             var reader = DefinitionReader(json: element, environment: environment)
             if let feed = reader.definition() { feeds.append(feed) }
             let name = element["name"].string
-            // Some file systems take two names that differ only in case for one.
+            // Some file systems ignore case, so two names must differ by more than that.
             if let name, !names.insert(name.lowercased()).inserted { reader.mistakes.append("its name is used twice.") }
             let label = name.map { "feed \"\($0.abridged(to: 60).printable)\"" } ?? "feed \(number)"
             mistakes += reader.mistakes.map { "\(label): \($0.printable)" }
@@ -60,7 +60,7 @@ private struct DefinitionReader {
             mistakes.append("unknown key \"\(key)\". Did you mean \"\(key.nearest(among: Self.keys) ?? "")\"?")
         }
         let (name, url) = (name(), feedAddress())
-        // With stand-ins for what is wrong, so that the other keys are checked too.
+        // A wrong name or URL is replaced by a placeholder, so that the other keys are still checked.
         guard let name = name ?? Slug("unnamed"), let url = url ?? WebAddress("http://invalid") else { return nil }
         var feed = FeedDefinition(name: name, url: url, digest: Digest(of: json.jsonBytes))
         (feed.items, feed.title, feed.text, feed.image) = (path("items"), path("title"), path("text"), path("image"))
@@ -75,7 +75,7 @@ private struct DefinitionReader {
         feed.imageOrigins = value("image_origins", as: "a list of http or https URLs", Self.origins) ?? []
         feed.headers = strings("headers").compactMap { header(named: $0.name, template: $0.value) }
         feed.variables = secrets
-        // A picture's URL is published, and a relative one would take the secret from the path.
+        // Picture URLs are published. One that was resolved against `url` would include a secret in its path.
         if feed.image != nil, feed.imageBase == nil,
             hasVariable(in: { WebAddress("?x", relativeTo: $0)?.publicText.prefix { $0 != "?" } })
         {
@@ -143,7 +143,7 @@ private struct DefinitionReader {
         }
     }
 
-    /// Nil if the key is absent, or is not what it should be, which is a mistake.
+    /// Nil if the key is absent or its value is wrong. A wrong value is also recorded as a mistake.
     private mutating func value<Value>(_ key: String, as wanted: String, _ read: (JSONValue) -> Value?) -> Value? {
         json[key] == .null ? nil : read(json[key]) ?? refuse("\"\(key)\" must be \(wanted).")
     }

@@ -28,7 +28,7 @@ struct CircuitBreaker {
 
     mutating func answered() { self = CircuitBreaker(hasEverAnswered: true) }
 
-    /// Only first attempts count toward an outage: the retries of one broken URL say nothing about the others.
+    /// Only first attempts count toward an outage, so that retrying one broken URL cannot cause one.
     mutating func failed(_ failure: ReadFailure, isFirstAttempt: Bool, at now: Instant) {
         if failure.kind != .unreachable { hasEverAnswered = true }
         if isFirstAttempt { failuresInARow += 1 }

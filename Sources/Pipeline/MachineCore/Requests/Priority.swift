@@ -1,4 +1,4 @@
-/// Where a read stands in the queue. The lesser goes first.
+/// A read's place in the queue. The smaller value goes first.
 package struct Priority: Comparable, Sendable {
     package enum Urgency: Int, Sendable {
         /// A poll, or an item that is known to have changed.
@@ -8,7 +8,7 @@ package struct Priority: Comparable, Sendable {
         /// The first read of a job, which tells how large the job is.
         case first
         case crawl
-        /// Work for another service.
+        /// A thread that only another service has asked for.
         case requested
     }
 
@@ -17,9 +17,9 @@ package struct Priority: Comparable, Sendable {
     private let size: Int
 
     /// - Parameters:
-    ///   - urgency: What counts most.
+    ///   - urgency: Compared first. The other two only order reads of equal urgency.
     ///   - cohort: Rises with the time at which the job began. An earlier cohort goes first, so no job starves.
-    ///   - size: Within a cohort the largest thread goes first, since a crawl ends with its deepest chain.
+    ///   - size: Within a cohort the largest thread goes first, since its reply chains take longest to follow.
     package init(_ urgency: Urgency, cohort: Int = 0, size: Int = 0) {
         self.urgency = urgency
         self.cohort = cohort
@@ -37,7 +37,7 @@ package struct TaskID: Hashable, Comparable, Sendable {
 
     package init() {}
 
-    /// Counts on, and returns an ID that it has not returned before.
+    /// Advances the counter, and returns a new ID.
     package mutating func next() -> TaskID {
         number += 1
         return self

@@ -4,17 +4,18 @@ import Messages
 
 /// Decides which request goes out next, and what its reply means: done, redirected, to be retried, or given up on.
 ///
-/// A read that is backing off holds no slot. The pool does no I/O; its driver asks ``next(at:stamp:)`` whenever a slot is free.
+/// A read that is backing off holds no slot. The pool does no I/O. The interpreter calls ``next(at:stamp:)`` whenever a
+/// slot is free.
 package struct RequestPool: Sendable {
     package static let maxRedirects = 5
-    /// A file is believed to be no picture once it has been none this often. Fewer times may be a login page.
+    /// After this many replies that are not a picture, the failure is permanent. Fewer might be a passing login page.
     package static let maxNotPictures = 6
     package static let firstBackoff = Duration.milliseconds(100)
     package static let maxBackoff = Duration.seconds(5)
     /// How long a single pass keeps trying a source that has never answered at all.
     package static let retryBudgetWithSilence = Duration.seconds(3)
 
-    /// While a site is being throttled, a read that it refuses gets this many tries, however little patience it has.
+    /// While a site is being throttled, a refused read gets this many tries, even if its retry budget has run out.
     package static let minTriesWhenThrottled = 5
 
     /// One request and its reply.
@@ -120,7 +121,7 @@ package struct RequestPool: Sendable {
         lanes[lane].ready.insert(Place(priority: read.priority, owner: read.owner, ticket: lastTicket))
     }
 
-    /// Their reads get no outcome. Requests already in flight keep their slots until they end.
+    /// Drops these tasks' reads, which get no outcome. Requests already in flight keep their slots until they end.
     package mutating func cancel(owners: Set<TaskID>) {
         entries = entries.filter { !owners.contains($0.value.read.owner) }
     }
@@ -129,7 +130,7 @@ package struct RequestPool: Sendable {
 
     /// - Parameters:
     ///   - now: The time.
-    ///   - stamp: Goes on the item that the request brings.
+    ///   - stamp: Becomes the `readAt` of the item that the request returns.
     package mutating func next(at now: Instant, stamp: Stamp) -> (ticket: Int, request: HTTPRequest)? {
         while let lane = readyLane(at: now), let ticket = (takeProbe(in: lane) ?? lanes[lane].ready.popFirst())?.ticket
         {
@@ -151,7 +152,7 @@ package struct RequestPool: Sendable {
         return nil
     }
 
-    /// Lets time pass, and returns the reads that ended without a request of their own.
+    /// Queues the retries that are due, and returns the reads that were given up while they waited.
     package mutating func advance(to now: Instant) -> [ReadResult] {
         while let retry = backingOff.first, retry.due <= now {
             _ = backingOff.popFirst()
@@ -214,8 +215,9 @@ package struct RequestPool: Sendable {
         }
     }
 
-    /// A run of broken items looks like an outage, and the next in line is likely one of them. So a probe is a read
-    /// that has not failed, from far off: the very last at first, and then any.
+    /// Chooses the read with which to probe a site that seems down. A run of broken items looks like an outage, and the
+    /// next read in the queue is probably broken too. So the first probe is the last untried read in the queue, and
+    /// later probes are untried reads picked at random.
     private mutating func takeProbe(in lane: Int) -> Place? {
         guard let outage = lanes[lane].breaker.outage else { return nil }
         let untried = lanes[lane].ready.unordered.filter { entries[$0.ticket]?.failures == 0 }
@@ -260,7 +262,8 @@ package struct RequestPool: Sendable {
         backingOff.insert(Retry(due: due, ticket: ticket))
     }
 
-    /// A read that waits out an outage loses its patience just as if it had been tried. One is left to be the probe.
+    /// During an outage, gives up the queued reads whose retry budget has run out, even if they were never tried. It
+    /// does nothing while a probe is due, so that a read is left to serve as one.
     private mutating func expireReads(in lane: Int, at now: Instant) {
         guard let outage = lanes[lane].breaker.outage, !lanes[lane].breaker.admits(at: now) else { return }
         var ready = lanes[lane].ready
@@ -277,7 +280,8 @@ package struct RequestPool: Sendable {
         givenUp.append(ReadResult(read.resource, owner: read.owner, result: .failure(failure)))
     }
 
-    /// The small sources go first, or a long crawl would starve them; together they never hold over half the slots.
+    /// The lane whose request goes next. Other sites go before Hacker News, or a long crawl would starve them. Together
+    /// they hold at most half the slots.
     private func readyLane(at now: Instant) -> Int? {
         func isReady(_ lane: Int) -> Bool {
             lanes[lane].ready.count > 0 && lanes[lane].inFlight < lanes[lane].maxInFlight

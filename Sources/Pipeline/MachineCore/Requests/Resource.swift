@@ -7,7 +7,7 @@ package enum Resource: Hashable, Sendable {
     case updates
     case newestItem
     case latestComic
-    /// What a job for a comic or a polled source reads first.
+    /// The first thing that a job for a comic, a search or a feed reads.
     case document(Job.Order)
     case picture(url: String)
 }
@@ -16,18 +16,18 @@ package enum Resource: Hashable, Sendable {
 package struct SiteID: Hashable, Sendable, CustomStringConvertible {
     package static let hackerNews = SiteID("hn")
 
-    /// As in metrics and logs.
+    /// The site's name in metrics and logs.
     package let description: String
 
     package init(_ name: String) { description = name }
 }
 
-/// A reply that made sense.
+/// A reply that was parsed successfully.
 package enum Reply: Equatable, Sendable {
     case item(Item)
     case ids([ItemID])
     case picture(Picture)
-    /// The remark is for the log. It reads after the source's name and a colon.
+    /// The remark is a warning for the log, where it follows the source's name and a colon.
     case document(Snapshot.Content, remark: String? = nil)
 }
 
@@ -36,19 +36,19 @@ package struct ReadFailure: Error, Equatable, Sendable {
     package enum Kind: String, Sendable {
         /// No answer came at all.
         case unreachable
-        /// The site as a whole seems unwell: a server error, a broken connection, a login page.
+        /// The whole site may be failing: a server error, a broken connection, or a login page in place of JSON.
         case serverError = "unwell"
-        /// The site is well, but does not have this one thing just now.
+        /// The site works, but does not give this resource just now.
         case absent
-        /// Asking again would give the same.
+        /// Asking again would fail in the same way.
         case permanent = "refused"
     }
 
     package let kind: Kind
-    /// Reads after "could not be read:". It holds no URL and no secret.
+    /// Completes the sentence "… could not be read:". It holds no URL and no secret.
     package let reason: String
     package let retryAfter: Duration?
-    /// The site turned the request away, as it does when it is asked too much.
+    /// Whether the status is one that a site uses to limit its rate of requests. See ``Throttle``.
     package let isRefusal: Bool
 
     package init(_ kind: Kind, _ reason: String, retryAfter: Duration? = nil, isRefusal: Bool = false) {
@@ -63,14 +63,14 @@ package struct ReadFailure: Error, Equatable, Sendable {
 package struct Read: Equatable, Sendable {
     package let resource: Resource
     package let site: SiteID
-    /// Comes back in the result. Of two reads with one priority, the earlier task's goes first.
+    /// The task that asked, which the result also names. At equal priority, the earlier task's read goes first.
     package var owner = TaskID()
     package var priority: Priority
     /// How long after its first attempt it may still be retried.
     package var retryBudget: Duration
     /// The most requests, redirects included, for a site that counts them.
     package var maxRequests = Int.max
-    /// The most attempts, if the last found the resource ``ReadFailure/Kind/absent``.
+    /// The most attempts, if the latest one failed as ``ReadFailure/Kind/absent``.
     package var maxAttemptsWhenAbsent = Int.max
 
     package init(

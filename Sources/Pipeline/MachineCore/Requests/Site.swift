@@ -10,25 +10,25 @@ package protocol Site: Sendable {
     /// A picture or a redirect must be on the origin of one of these. Headers go only to the origin of the first.
     var allowedURLs: [String] { get }
     func request(for resource: Resource) -> HTTPRequest
-    /// The stamp is of the request's start.
+    /// Parses a response. `stamp` is from when its request began.
     func reply(in response: HTTPResponse, to resource: Resource, stamp: Stamp) throws(ReadFailure) -> Reply
 }
 
 /// The configured sites, as the request pool needs them.
 package protocol SiteDirectory: Sendable {
     func site(_ id: SiteID) throws(ReadFailure) -> any Site
-    /// The one way to a request, so that no origin is asked unless it was configured for that site.
+    /// Every request is made through this, so that none goes to an origin that is not configured for its site.
     func request(for resource: Resource, from site: any Site, redirectedTo target: String?) throws(ReadFailure)
         -> HTTPRequest
 }
 
 extension ReadFailure {
-    /// A login page can stand in for a picture as for anything else, so this is tried again a few times.
+    /// The reply may have been a passing login page, so this failure is retried a few times.
     package static let noPicture = ReadFailure(.absent, "it is not a PNG, JPEG, GIF or WebP")
 }
 
 extension HTTPRequest {
-    /// The limit is what the embedded broker can carry.
+    /// A request for a picture. Its size is limited to what the embedded broker can carry.
     package init(picture url: String) { self.init(url: url, maxBodyBytes: 4 << 20) }
 }
 
@@ -43,7 +43,7 @@ extension HTTPResponse {
         }
     }
 
-    /// - Parameter finalStatuses: Those after which the picture is not asked for again.
+    /// - Parameter finalStatuses: The HTTP statuses that count as a permanent failure.
     package func picture(finalStatuses: [Int]) throws(ReadFailure) -> Picture {
         guard !finalStatuses.contains(status) else { throw ReadFailure(.permanent, "HTTP \(status)") }
         try checkStatus()
@@ -55,7 +55,7 @@ extension HTTPResponse {
 
     private func checkStatus() throws(ReadFailure) {
         guard !(200..<300).contains(status) else { return }
-        // Firebase answers 401 for a while about items that are quite alive, so no status is final.
+        // Firebase sometimes answers 401 for items that exist, so no status counts as permanent.
         let isServerError = status >= 500 || status == 429 || status == 408
         throw ReadFailure(
             isServerError ? .serverError : .absent, "HTTP \(status)", retryAfter: retryAfter,

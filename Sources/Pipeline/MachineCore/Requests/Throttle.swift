@@ -1,13 +1,13 @@
 import Basics
 
-/// Slows all requests to a site that keeps refusing some of them, much as TCP finds its window.
+/// Slows all requests to a site that keeps refusing some of them, much as TCP's congestion control does.
 ///
 /// A refusal is a 401, 403, 429 or 503. The rate falls to a little under what the site has been accepting. It then
-/// doubles until it nears the rate that was refused, and creeps upward from there.
+/// doubles while it is under half of the rate that was refused, and otherwise rises by 5% a second.
 struct Throttle {
     /// Requests a second. Above this range the throttle is lifted.
     static let rates = 5.0...20_000.0
-    /// Fewer refusals than this in one second are taken to be about single URLs.
+    /// Fewer refusals than this in one second are blamed on single URLs, and slow nothing.
     static let minRefusals = 5
     /// The site's limit is forgotten after this long with no lasting refusal.
     static let memory = Duration.seconds(30)
@@ -33,7 +33,7 @@ struct Throttle {
     }
 
     mutating func record(isRefusal: Bool, sentAt: Instant, at now: Instant) {
-        // Replies to requests from before the last slowing say nothing of the new rate.
+        // Requests that were sent before the last slowdown say nothing about the new rate.
         guard sentAt >= slowedAt else { return }
         if now - window.began >= .seconds(1) { endWindow(at: now) }
         if isRefusal { window.refused += 1 } else { window.accepted += 1 }
