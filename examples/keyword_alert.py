@@ -18,7 +18,7 @@ from confluent_kafka import Consumer
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("keywords", nargs="+")
-    parser.add_argument("--brokers", default="localhost:9092")
+    parser.add_argument("--brokers", default="127.0.0.1:9092")
     parser.add_argument("--topic-prefix", default="threadmill")
     parser.add_argument("--group", default="keyword-alert")
     parser.add_argument("--state", default="keyword-alert.sqlite", help="remembers what has been seen")

@@ -58,7 +58,7 @@ def put(index: sqlite3.Connection, thread: int, item: dict[str, Any]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--brokers", default="localhost:9092")
+    parser.add_argument("--brokers", default="127.0.0.1:9092")
     parser.add_argument("--topic-prefix", default="threadmill")
     parser.add_argument("--index", default="search-index.sqlite")
     options = parser.parse_args()

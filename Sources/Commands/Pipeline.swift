@@ -95,38 +95,38 @@ struct Pipeline {
             broker: broker, sites: configuration.sites, http: configuration.http,
             concurrency: configuration.concurrency,
             mode: configuration.mode, tracker: tracker)
-        let backlog = broker.isEmbedded ? UnreadBytes(maxBytes: 8 << 20) : nil
+        let unreadBytes = broker.isEmbedded ? UnreadBytes(maxBytes: 8 << 20) : nil
         var (intake, output): ([Part], [Part]) = ([], [])
 
         if command == .run || command == .produce {
-            let driver = MachineRunner(
+            let runner = MachineRunner(
                 context: context,
                 reporter: reporter(for: "producer", starting: "following \(configuration.producer.summary)"),
                 group: .producer,
                 intake: .whole(replayed: .control, resumed: .requests))
             intake.append {
-                try await driver.run(until: stopIntake) { Producer(topics: $0, settings: configuration.producer) }
+                try await runner.run(until: stopIntake) { Producer(topics: $0, settings: configuration.producer) }
             }
         }
         if command == .run || command == .fetch {
-            let driver = MachineRunner(
+            let runner = MachineRunner(
                 context: context,
                 reporter: reporter(
                     for: "fetcher", starting: "up to \(configuration.concurrency.counting("request")) at a time"),
                 group: .fetchers,
-                intake: .share(Topic.jobs), backlog: backlog)
+                intake: .share(Topic.jobs), unreadBytes: unreadBytes)
             intake.append {
-                try await driver.run(until: stopIntake) { Fetcher(topics: $0, settings: configuration.fetcher) }
+                try await runner.run(until: stopIntake) { Fetcher(topics: $0, settings: configuration.fetcher) }
             }
         }
         if command == .run || command == .materialize {
-            var driver = MaterializerRunner(
+            var runner = MaterializerRunner(
                 broker: broker, reporter: reporter(for: "materializer", starting: "writing to \(configuration.out)"),
                 out: configuration.out,
                 state: configuration.state, settings: configuration.materializer)
-            driver.tracker = tracker
-            driver.backlog = backlog
-            output.append { [driver] in try await driver.run(until: stopOutput) }
+            runner.tracker = tracker
+            runner.unreadBytes = unreadBytes
+            output.append { [runner] in try await runner.run(until: stopOutput) }
         }
         if command == .broker {
             let reporter = monitor.reporter(for: "broker")

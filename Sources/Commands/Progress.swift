@@ -17,7 +17,7 @@ struct Progress: Sendable {
         (self.tracker, self.log, self.configuration) = (tracker, log, configuration)
     }
 
-    /// Blocks until the pass is settled, or one of the signals is raised.
+    /// Blocks until the pass is over, or one of the signals is raised.
     func watch(until signals: [StopSignal]) {
         let ends = signals + [tracker.finished]
         var nextLine = began + Self.lineInterval

@@ -49,7 +49,7 @@ package struct Reader: Sendable {
             )
             let bound = try server.start(at: address, settings: limits)
             reporter.log(.info, "Reading \(settings.out) at http://\(bound.local)")
-            try router.indexer.run(until: stop, checking: router.marks.checkStillThere)
+            try router.indexer.run(until: stop, checking: router.bookmarks.checkStillThere)
         }
     }
 
@@ -57,7 +57,7 @@ package struct Reader: Sendable {
         let (library, events) = (DocumentLibrary(root: settings.out), EventHub())
         let indexer = Indexer(library: library, folder: settings.state, events: events, reporter: reporter)
         return Router(
-            settings: settings, library: library, marks: try Bookmarks(folder: settings.state), indexer: indexer,
+            settings: settings, library: library, bookmarks: try Bookmarks(folder: settings.state), indexer: indexer,
             events: events,
             monitor: monitor)
     }

@@ -14,11 +14,13 @@ struct Audit {
     let broker: SimulatedBroker
     let materializer: SimulatedMaterializer
 
-    private var world: DemoWorld { site.world }
+    var world: DemoWorld { site.world }
+
+    static func status(in files: [String: [UInt8]]) -> JSONValue { parse(files[OutputFolder.statusPath]) }
 
     /// Whether `status --check` would fail.
     static func problems(in files: [String: [UInt8]], at now: WallTime) -> Bool {
-        let status = parse(files[OutputFolder.statusPath])
+        let status = status(in: files)
         let age = now.unixSeconds - (status["updated_at"].string.flatMap(Timestamp.init)?.unixSeconds ?? 0)
         return status["problems"].elements?.isEmpty != true || age > 20
     }
@@ -32,16 +34,22 @@ struct Audit {
         let followed = world.top + (isRequested ? [site.unlisted] : [])
         return followed.lazy.compactMap(flaw(inFollowed:)).first ?? flawInDepartedThreads(besides: followed)
             ?? flawInOtherSources() ?? differenceBetweenTopicsAndFiles() ?? missingDeadLetter()
+            ?? flawInWholeSite() ?? flawInBackfill() ?? flawInItemRecords(followed: followed)
     }
 
     /// What must hold of the whole run, and not only of its end.
-    func flawInHistory() -> String? { flawInRevisions() ?? flawInEvents() ?? flawInCost() }
+    func flawInHistory() -> String? { flawInRevisions() ?? flawInEvents() ?? flawInRanks() ?? flawInCost() }
 
     private func flaw(inFollowed story: Int) -> String? {
         let file = document(.thread(story))
         guard file["complete"] == .bool(true), file["followed"] == .bool(true) else {
             return "thread \(story) is absent, incomplete or unfollowed"
         }
+        return differenceFromSite(story)
+    }
+
+    func differenceFromSite(_ story: Int) -> String? {
+        let file = document(.thread(story))
         guard file["score"].int == world.items[story]?.score else { return "thread \(story) has an old score" }
         let found = file["comments"].elements?.map { [$0["id"], $0["parent"], $0["depth"], $0["text"]] }
         let wanted = comments(under: story, depth: 0)
@@ -54,7 +62,7 @@ struct Audit {
     private func flawInDepartedThreads(besides followed: [Int]) -> String? {
         for story in materializer.documents(of: .thread).compactMap(\.number).sorted() where !followed.contains(story) {
             let file = document(.thread(story))
-            guard !plan.uses(.retention), file["followed"] == .bool(false) else {
+            guard !plan.uses(.retention) || site.pastStories.contains(story), file["followed"] == .bool(false) else {
                 return "thread \(story) should have been let go"
             }
             guard file["complete"] == .bool(true) else { return "thread \(story) was let go while incomplete" }
@@ -120,7 +128,7 @@ struct Audit {
             let wasLive = replayed[thread]?[item] != nil
             switch event["kind"].string {
             case "added" where !wasLive, "edited" where wasLive:
-                replayed[thread, default: [:]][item] = event["item"]["text"]
+                replayed[thread, default: [:]][item] = Self.essence(of: event["item"])
             case "removed" where wasLive && mayBeRemoved(item): replayed[thread]?[item] = nil
             case "expired": replayed[thread] = nil
             default: return "a false event: \(event["kind"].jsonText) of \(item) in \(thread)"
@@ -129,7 +137,7 @@ struct Audit {
         for thread in Set(replayed.keys).union(world.top).sorted() {
             let file = document(.thread(thread))
             let live = ([file] + (file["comments"].elements ?? [])).filter { $0["state"] == .string("live") }
-            let texts = Dictionary(uniqueKeysWithValues: live.map { ($0["id"].int ?? 0, $0["text"]) })
+            let texts = Dictionary(uniqueKeysWithValues: live.map { ($0["id"].int ?? 0, Self.essence(of: $0)) })
             guard texts == replayed[thread] ?? [:] else {
                 return "the events of \(thread) do not replay to its live items"
             }
@@ -138,7 +146,7 @@ struct Audit {
     }
 
     /// A reply to a comment that has just been moved may be seen in the old thread first.
-    private func mayBeRemoved(_ item: Int) -> Bool {
+    func mayBeRemoved(_ item: Int) -> Bool {
         sequence(first: item) { world.items[$0]?.parent }.contains(where: site.removable.contains)
     }
 
@@ -180,6 +188,7 @@ struct Audit {
     }
 
     private func isPicture(_ path: String?) -> Bool { path.flatMap { materializer.files[$0] } == "GIF89a".bytes }
-    private func document(_ key: DocumentKey) -> JSONValue { Self.parse(materializer.files[key.path]) }
-    private static func parse(_ bytes: [UInt8]?) -> JSONValue { (try? JSONValue(parsing: bytes ?? [])) ?? .null }
+    func document(_ key: DocumentKey) -> JSONValue { Self.parse(materializer.files[key.path]) }
+    static func essence(of item: JSONValue) -> JSONValue { .array([item["text"], item["parent"], item["depth"]]) }
+    static func parse(_ bytes: [UInt8]?) -> JSONValue { (try? JSONValue(parsing: bytes ?? [])) ?? .null }
 }

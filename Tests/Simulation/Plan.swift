@@ -33,7 +33,7 @@ struct Plan: CustomStringConvertible {
     }
 
     enum Feature: CaseIterable {
-        case retention, requests, searches, feeds
+        case retention, requests, searches, feeds, wholeSite, backfill
     }
 
     /// One pass of jobs over a site that stands still. Nothing is ever issued again.
@@ -63,6 +63,14 @@ struct Plan: CustomStringConvertible {
 
     /// Only these faults leave something that nothing but the sweep can find.
     var needsSweep: Bool { has(.silentChanges) || has(.tinyCache) }
+
+    /// Whether a change to a thread that is not followed can go unseen until a scheduled re-read.
+    var mayMissAnnouncements: Bool {
+        !faults.isSubset(of: [.failedLastReads, .slowBroker, .junk, .damagedFiles, .fullDisk, .tinySnapshots])
+    }
+
+    /// Whether a backfill may rightly take an item for unreadable.
+    var mayGiveUpItems: Bool { has(.badReplies) || has(.refusedRecords) }
 
     var description: String {
         let names = Fault.allCases.filter(has).map { "\($0)" } + Feature.allCases.filter(uses).map { "\($0)" }

@@ -21,6 +21,13 @@ final class SimulatedSite {
 
     /// A story on no list, for another service to ask for.
     let unlisted: Int
+    /// Threads that never change, and the range of a backfill. The range cuts through two of them.
+    private(set) var pastStories: [Int] = []
+    let pastRange: ClosedRange<Int>
+    /// The first ID that is posted during the run.
+    let firstPostedID: Int
+    /// The stories that are posted to although no list has them. Only `--whole-site` finds those.
+    private var obscure: [Int] = []
     /// For each story that has left the list, the comments that its file must have if it says that it is complete.
     private(set) var departed: [Int: Set<Int>] = [:]
     /// The items that have been deleted or moved, and so may rightly be announced as removed.
@@ -32,11 +39,16 @@ final class SimulatedSite {
         self.environment = environment
         world = DemoWorld(seed: seed, time: Environment.start.unixSeconds)
         unlisted = world.addStory(comments: 3)
+        for _ in 0..<3 { pastStories.append(world.addStory(comments: environment.random.number(in: 2...6))) }
+        for story in pastStories { world.addComment(under: environment.random.pick(world.subtree(story))) }
+        pastRange = pastStories[0] + 2...pastStories[2] + 1
+        for _ in 0..<2 { obscure.append(world.addStory(comments: environment.random.number(in: 0...8))) }
         world.top = []
         for _ in 0..<environment.random.number(in: 2...5) {
             world.addStory(comments: environment.random.number(in: 0...10))
         }
         world.comics = 2
+        firstPostedID = world.newest + 1
         wholeReadsNeeded = world.top.count + 1
     }
 
@@ -51,15 +63,19 @@ final class SimulatedSite {
         for (_, change) in due { change(self) }
     }
 
+    /// After a leap of the clock, no reply is from before it.
+    func forgetPast() { past = [] }
+
     var isChanging: Bool { !later.isEmpty }
 
     func change() {
         guard environment.random.chance(0.2) else { return }
-        let story = environment.random.pick(world.top)
+        let isObscure = environment.plan.uses(.wholeSite) && environment.random.chance(0.5)
+        let story = environment.random.pick(isObscure ? obscure + departed.keys.sorted() : world.top)
         let target = environment.random.pick(world.subtree(story))
         let isSilent = environment.strikes(.silentChanges, 0.3)
         func announce(_ ids: Int...) { if !isSilent { for id in ids { world.announce(id) } } }
-        switch environment.random.number(in: 1...14) {
+        switch environment.random.number(in: 1...15) {
         case 1...2: world.addComment(under: target)  // Only `maxitem` tells of it.
         case 3:
             let kid = world.addComment(under: target)
@@ -89,7 +105,15 @@ final class SimulatedSite {
             guard let parent = world.items[target]?.parent, parent != home else { return }
             move(target, from: parent, to: home)
             announce(target, parent, home)
+        case 10 where isObscure:
+            obscure.append(world.addStory(comments: environment.random.number(in: 0...2), ageSeconds: 0))
+            world.top.removeLast()
         case 10: replace(story)
+        case 11 where target != story:
+            let home = environment.random.pick(world.subtree(story).filter { !world.subtree(target).contains($0) })
+            guard let parent = world.items[target]?.parent, parent != home else { return }
+            move(target, from: parent, to: home)
+            announce(target, parent, home)
         default:
             world.items[story]?.score? += 1
             announce(story)

@@ -116,6 +116,7 @@ final class SimulatedStack {
         var settings = ProducerSettings()
         settings.lists = Slug("top").map { [$0] } ?? []
         settings.comics = .all
+        settings.isWholeSite = plan.uses(.wholeSite)
         settings.pollInterval = .seconds(2)
         let searches = plan.uses(.searches) ? [DemoFeeds.search] : []
         settings.polls = Algolia.polls(for: searches, pollInterval: settings.pollInterval) + feeds.map(\.poll)

@@ -44,11 +44,12 @@ package final class Simulation {
                 broker.append(
                     ProducerRecord(topic: broker.topics[.requests], key: nil, value: "hn:\(site.unlisted)".bytes))
             }
+            if tick % 50 == 20 { orderBackfill() }
             try step()
         }
         environment.isStormy = false
         let audit = Audit(plan: plan, site: site, broker: broker, materializer: stack.materializer)
-        if let flaw = try calmDown(audit) ?? audit.flawInHistory() ?? flawInHealth() {
+        if let flaw = try calmDown(audit) ?? flawAfterRestart(audit) ?? audit.flawInHistory() ?? flawInHealth() {
             throw Shortfall(description: "\(flaw) (\(plan))")
         }
         return Digest(of: broker.history.flatMap { $0.value ?? [] })
@@ -68,6 +69,7 @@ package final class Simulation {
         var rightSince: WallTime?
         var flaw: String?
         while environment.now < deadline {
+            orderBackfill()
             try step(for: .seconds(3))
             guard !site.isChanging else { continue }
             flaw = audit.flawInOutput() ?? (plan.isSinglePass ? nil : stack.stall.map { "it is well, but says: \($0)" })
@@ -75,6 +77,23 @@ package final class Simulation {
             if let rightSince, environment.now - rightSince >= .seconds(6) { break }
         }
         return flaw
+    }
+
+    /// A producer that starts over must find what it needs, although the broker has dropped all older records.
+    private func flawAfterRestart(_ audit: Audit) throws -> String? {
+        guard plan.has(.droppedRecords) else { return nil }
+        try step(for: .seconds(45))
+        stack.killProducer(for: .seconds(1))
+        site.world.addComment(under: site.world.top[0])
+        return try calmDown(audit)
+    }
+
+    /// As the command does, it gives the order again unless the materializer has taken it.
+    private func orderBackfill() {
+        guard plan.uses(.backfill), Audit.status(in: stack.materializer.files)["archive"] == .null else { return }
+        var order = BackfillOrder(name: 1, ids: IDRanges([site.pastRange]))
+        order.rate = environment.random.pick([nil, 5, 20])
+        broker.append(broker.topics.record(Control(.backfillOrder(order), stamp: .distantPast)))
     }
 
     /// Stalls one run in three. Then `status.json` must have a problem, and the stack must not be ready.
@@ -130,6 +149,7 @@ package final class Simulation {
             stack.materializer.downUntil = now + .hours(2)
             try step(for: .seconds(3))
             environment.now = now + .hours(2)
+            site.forgetPast()
         }
     }
 }

@@ -91,14 +91,15 @@ struct FormatTests {
     }
 
     @Test func `a store of version 1 still gives its documents, and the events that it had yet to send`() throws {
-        let bench = try MaterializerHarness()
-        try Files.replace("\(bench.folder.path)/\(Store.fileName)", with: fixture(Store.fileName))
-        try bench.start()
+        let harness = try MaterializerHarness()
+        try Files.replace("\(harness.folder.path)/\(Store.fileName)", with: fixture(Store.fileName))
+        try harness.start()
         for name in Self.documents {
-            #expect(try bench.bytes("\(name).json") == fixture("\(name).json") + [0x0A], "\(name)")
+            #expect(try harness.bytes("\(name).json") == fixture("\(name).json") + [0x0A], "\(name)")
         }
-        #expect(bench.bytes("xkcd/images/353.gif") == "GIF89a".bytes)
-        #expect(try bench.values(on: .changes).map { try JSONValue(parsing: $0 ?? [])["item"]["id"].int } == [1, 2])
+        #expect(harness.bytes("xkcd/images/353.gif") == "GIF89a".bytes)
+        #expect(try harness.values(on: .changes).map { try JSONValue(parsing: $0 ?? [])["item"]["id"].int } == [1, 2])
+        #expect(try harness.itemRecords().mapValues(\.threadTitle) == [1: "A & B", 2: "A & B"])
     }
 
     @Test func `documents of version 1 still decode`() throws {

@@ -80,130 +80,131 @@ final class MaterializerHarness: Publisher {
 }
 
 struct MaterializerTests {
-    let bench: MaterializerHarness
+    let harness: MaterializerHarness
     let story = Snapshot.Content.thread(read([item(1, kids: [2]), item(2)]))
     let path = "hn/threads/1.json"
 
     init() throws {
-        bench = try MaterializerHarness()
-        try bench.start()
+        harness = try MaterializerHarness()
+        try harness.start()
     }
 
     @Test func `a thread that has not changed is not rewritten or republished`() throws {
-        try bench.take(story)
-        try bench.take(.thread(read([item(1, kids: [2], readAt: stamp(5)), item(2, readAt: stamp(5))])))
-        #expect(bench.values(on: .threads) == [bench.document(path)])
-        #expect(bench.values(on: .changes).count == 2)
+        try harness.take(story)
+        try harness.take(.thread(read([item(1, kids: [2], readAt: stamp(5)), item(2, readAt: stamp(5))])))
+        #expect(harness.values(on: .threads) == [harness.document(path)])
+        #expect(harness.values(on: .changes).count == 2)
     }
 
     @Test func `an empty broker is filled again, with no events`() throws {
-        try bench.take(story)
-        try bench.start()
-        #expect(bench.values(on: .threads).count == 1)
-        try bench.start(brokerIsEmpty: true)
-        #expect(bench.values(on: .threads) == [bench.document(path)])
-        #expect(bench.values(on: .changes).isEmpty && bench.nextOffset == nil)
+        try harness.take(story)
+        try harness.start()
+        #expect(harness.values(on: .threads).count == 1)
+        try harness.start(brokerIsEmpty: true)
+        #expect(harness.values(on: .threads) == [harness.document(path)])
+        #expect(harness.values(on: .changes).isEmpty && harness.nextOffset == nil)
     }
 
     @Test(arguments: [nil, "", "{\"revision\":0}"])
     func `a file that is deleted, emptied or replaced is written again, and not republished`(content: String?) throws {
-        try bench.take(story)
-        let before = bench.bytes(path)
-        try Files.remove("\(bench.folder.path)/\(path)")
-        if let content { try Files.replace("\(bench.folder.path)/\(path)", with: content.bytes) }
-        try bench.start()
-        #expect(bench.bytes(path) == before && bench.values(on: .threads).count == 1)
+        try harness.take(story)
+        let before = harness.bytes(path)
+        try Files.remove("\(harness.folder.path)/\(path)")
+        if let content { try Files.replace("\(harness.folder.path)/\(path)", with: content.bytes) }
+        try harness.start()
+        #expect(harness.bytes(path) == before && harness.values(on: .threads).count == 1)
     }
 
     @Test func `a revision rises past a tombstone, past its forgetting, and past the loss of the store`() throws {
-        bench.settings.retain = .seconds(5)
-        try bench.start()
-        try bench.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))))
-        try bench.take(at: at(16))
-        #expect(bench.bytes(path) == nil && bench.values(on: .threads).last == .some(nil))
-        #expect(try JSONValue(parsing: bench.values(on: .changes).last! ?? [])["kind"] == .string("expired"))
+        harness.settings.retain = .seconds(5)
+        try harness.start()
+        try harness.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))))
+        try harness.take(at: at(16))
+        #expect(harness.bytes(path) == nil && harness.values(on: .threads).last == .some(nil))
+        #expect(try JSONValue(parsing: harness.values(on: .changes).last! ?? [])["kind"] == .string("expired"))
 
         let muchLater = t0 + .days(40)
-        try bench.take(.thread(read([item(9)], root: 9, following: Following(false, at: stamp(0)))), at: muchLater)
-        try bench.take(at: muchLater + .seconds(6))
-        try bench.take(.thread(read([item(1)], following: Following(true, at: stamp(99)))), at: muchLater + .seconds(7))
-        #expect(bench.json(path)["revision"].int == 3)
+        try harness.take(.thread(read([item(9)], root: 9, following: Following(false, at: stamp(0)))), at: muchLater)
+        try harness.take(at: muchLater + .seconds(6))
+        try harness.take(
+            .thread(read([item(1)], following: Following(true, at: stamp(99)))), at: muchLater + .seconds(7))
+        #expect(harness.json(path)["revision"].int == 3)
 
-        bench.stop()
-        try Files.remove("\(bench.folder.path)/\(Store.fileName)")
-        try bench.start(brokerIsEmpty: true)
-        try bench.take(story)
-        #expect(bench.json(path)["revision"].int == 4)
+        harness.stop()
+        try Files.remove("\(harness.folder.path)/\(Store.fileName)")
+        try harness.start(brokerIsEmpty: true)
+        try harness.take(story)
+        #expect(harness.json(path)["revision"].int == 4)
     }
 
     @Test func `a revision does not fall when the store is restored from a backup`() throws {
-        let store = "\(bench.folder.path)/\(Store.fileName)"
+        let store = "\(harness.folder.path)/\(Store.fileName)"
         func comments(_ kids: [ItemID]) -> Snapshot.Content {
             .thread(read([item(1, kids: kids)] + kids.map { item($0) }))
         }
-        try bench.take(story)
-        bench.stop()
-        let backup = try #require(bench.bytes(Store.fileName))
-        try bench.start()
-        try bench.take(comments([2, 3]))
-        try bench.take(comments([2, 3, 4]))
-        bench.stop()
+        try harness.take(story)
+        harness.stop()
+        let backup = try #require(harness.bytes(Store.fileName))
+        try harness.start()
+        try harness.take(comments([2, 3]))
+        try harness.take(comments([2, 3, 4]))
+        harness.stop()
         try Files.replace(store, with: backup)
-        try bench.start()
-        try bench.take(comments([2, 3, 4, 5]))
-        #expect(bench.json(path)["revision"].int == 4)
+        try harness.start()
+        try harness.take(comments([2, 3, 4, 5]))
+        #expect(harness.json(path)["revision"].int == 4)
 
-        bench.stop()
+        harness.stop()
         try Files.replace(store, with: backup)
-        try bench.start(brokerIsEmpty: true)
-        try bench.take(at: at(20))
-        #expect(bench.revisions() == [4] && bench.json(path)["comment_count"].int == 4)
-        #expect(bench.controls.contains(.rereads([1: []])))
+        try harness.start(brokerIsEmpty: true)
+        try harness.take(at: at(20))
+        #expect(harness.revisions() == [4] && harness.json(path)["comment_count"].int == 4)
+        #expect(harness.controls.contains(.rereads([1: []])))
     }
 
     @Test func `a new store goes on above the revisions that another published, with or without the files`() throws {
-        try bench.take(story)
-        bench.stop()
-        for lost in [Store.fileName, path] { try Files.remove("\(bench.folder.path)/\(lost)") }
-        try bench.start()
-        try bench.take(story)
-        #expect(bench.revisions() == [1, 1001])
+        try harness.take(story)
+        harness.stop()
+        for lost in [Store.fileName, path] { try Files.remove("\(harness.folder.path)/\(lost)") }
+        try harness.start()
+        try harness.take(story)
+        #expect(harness.revisions() == [1, 1001])
     }
 
     @Test func `a followed file that the store does not know is given to the producer`() throws {
-        try bench.take(story)
-        bench.stop()
-        try Files.remove("\(bench.folder.path)/\(Store.fileName)")
-        try bench.start(brokerIsEmpty: true)
-        #expect(bench.controls.contains(.followedThreads([1])))
+        try harness.take(story)
+        harness.stop()
+        try Files.remove("\(harness.folder.path)/\(Store.fileName)")
+        try harness.start(brokerIsEmpty: true)
+        #expect(harness.controls.contains(.followedThreads([1])))
     }
 
     @Test func `a list that is no longer configured keeps its stories, says so, and goes with --retain`() throws {
         let list = "hn/lists/top.json"
         func configure(_ names: [String], at seconds: Double) throws {
             let sources = names.map { SourceStatus(name: $0, interval: .seconds(10)) }
-            try bench.take(Control(.sources(sources), stamp: stamp(seconds)), at: at(seconds))
+            try harness.take(Control(.sources(sources), stamp: stamp(seconds)), at: at(seconds))
         }
-        bench.settings.retain = .seconds(5)
-        try bench.start()
-        try bench.take(Control(.listing(slug("top"), [1]), stamp: stamp(0)))
+        harness.settings.retain = .seconds(5)
+        try harness.start()
+        try harness.take(Control(.listing(slug("top"), [1]), stamp: stamp(0)))
         try configure(["hn/lists/top"], at: 10)
-        try bench.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))), at: at(11))
+        try harness.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))), at: at(11))
         try configure([], at: 14)
-        try bench.take(at: at(17))
-        try bench.take(at: at(18))
-        #expect(bench.bytes(path) == nil && bench.json(list)["followed"] == .bool(false))
-        #expect(bench.json(list)["stories"].elements?.first?["state"].string == "live")
-        try bench.take(at: at(20))
-        #expect(bench.bytes(list) == nil && bench.values(on: .lists).last == .some(nil))
+        try harness.take(at: at(17))
+        try harness.take(at: at(18))
+        #expect(harness.bytes(path) == nil && harness.json(list)["followed"] == .bool(false))
+        #expect(harness.json(list)["stories"].elements?.first?["state"].string == "live")
+        try harness.take(at: at(20))
+        #expect(harness.bytes(list) == nil && harness.values(on: .lists).last == .some(nil))
     }
 
     @Test func `setting the date forward expires nothing`() throws {
-        bench.settings.retain = .days(1)
-        try bench.start()
-        try bench.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))))
-        try bench.take(at: Now(instant: instant(20), wall: t0.wall + .days(400)))
-        #expect(bench.bytes(path) != nil)
+        harness.settings.retain = .days(1)
+        try harness.start()
+        try harness.take(.thread(read([item(1)], following: Following(false, at: stamp(0)))))
+        try harness.take(at: Now(instant: instant(20), wall: t0.wall + .days(400)))
+        #expect(harness.bytes(path) != nil)
     }
 
     @Test func `a feed whose picture was lost on the way is read in full the next time`() throws {
@@ -211,93 +212,95 @@ struct MaterializerTests {
         entry.imageURL = "http://e.test/a.png"
         var page = FeedPage(entries: [entry], isHTML: false, validators: FormatTests.validators)
         page.expectedPictures = [entry.pictureName!]
-        try bench.take(.feed(slug("f"), page))
-        guard case .pollState(_, let pollState) = bench.controls.last else { throw WireError.malformed("no receipt") }
+        try harness.take(.feed(slug("f"), page))
+        guard case .pollState(_, let pollState) = harness.controls.last else {
+            throw WireError.malformed("no poll state")
+        }
         #expect(pollState.validators == nil && pollState.pictures.isEmpty)
     }
 
     @Test func `the room of expired threads is used again`() throws {
-        bench.settings.retain = .zero
-        try bench.start()
+        harness.settings.retain = .zero
+        try harness.start()
         for number in 1...120 {
             let (root, text) = (ItemID(number)!, String(repeating: "x", count: 9000))
             let last = read([item(root, text: text)], root: root, following: Following(false, at: stamp(0)))
-            try bench.take(.thread(last), at: at(Double(10 + number / 4)))
+            try harness.take(.thread(last), at: at(Double(10 + number / 4)))
         }
-        bench.stop()
-        #expect(try #require(bench.bytes(Store.fileName)).count < 600_000)
+        harness.stop()
+        #expect(try #require(harness.bytes(Store.fileName)).count < 600_000)
     }
 
-    @Test func `a thread with items missing is not settled as whole, even if no read failed`() throws {
-        try bench.take(.thread(read([item(1, kids: [2])])))
+    @Test func `a thread with items missing is not reported as whole, even if no read failed`() throws {
+        try harness.take(.thread(read([item(1, kids: [2])])))
         #expect(
-            bench.notes.contains {
+            harness.notes.contains {
                 if case .report(.progress(.completed(.job(.thread(1)), _, .partial))) = $0 { true } else { false }
             })
     }
 
     @Test func `junk is set aside, and a record from a newer release is waited at`() throws {
         let sound = Snapshot(story, asOf: stamp(0))
-        try bench.take(values: ["junk".bytes, FromTheFuture(sound).encoded, sound.encoded])
-        #expect(bench.values(on: .deadLetters) == ["junk".bytes])
-        #expect(bench.nextOffset == 1 && bench.bytes(path) == nil)
+        try harness.take(values: ["junk".bytes, FromTheFuture(sound).encoded, sound.encoded])
+        #expect(harness.values(on: .deadLetters) == ["junk".bytes])
+        #expect(harness.nextOffset == 1 && harness.bytes(path) == nil)
     }
 
     @Test func `records that the broker dropped raise the alarm`() throws {
-        try bench.take(values: [Snapshot(story, asOf: stamp(0)).encoded], skipping: 3)
-        #expect(bench.controls.contains(.alarm))
+        try harness.take(values: [Snapshot(story, asOf: stamp(0)).encoded], skipping: 3)
+        #expect(harness.controls.contains(.alarm))
     }
 
     @Test func `a document too large for Kafka is still written, and a dead letter names it`() throws {
         var huge = item(1)
         huge.by = String(repeating: "x", count: Topic.maxRecordBytes)
         huge.isDeleted = true
-        try bench.take(.thread(read([huge])))
-        #expect(bench.bytes(path)!.count > Topic.maxRecordBytes)
-        #expect(bench.values(on: .threads).isEmpty && bench.values(on: .deadLetters) == [path.bytes])
+        try harness.take(.thread(read([huge])))
+        #expect(harness.bytes(path)!.count > Topic.maxRecordBytes)
+        #expect(harness.values(on: .threads).isEmpty && harness.values(on: .deadLetters) == [path.bytes])
     }
 
     @Test func `a list shows a story as pending, then missing, then as it is`() throws {
         func state(at seconds: Double) throws -> String? {
-            try bench.take(at: at(seconds))
-            return bench.json("hn/lists/top.json")["stories"].elements?.first?["state"].string
+            try harness.take(at: at(seconds))
+            return harness.json("hn/lists/top.json")["stories"].elements?.first?["state"].string
         }
-        try bench.take(Control(.listing(slug("top"), [1]), stamp: stamp(0)))
+        try harness.take(Control(.listing(slug("top"), [1]), stamp: stamp(0)))
         #expect(try state(at: 11) == "pending")
-        try bench.take(.thread(read([], failures: [1: "null"])))
+        try harness.take(.thread(read([], failures: [1: "null"])))
         #expect(try state(at: 12) == "missing")
-        try bench.take(story)
+        try harness.take(story)
         #expect(try state(at: 13) == "live")
     }
 
     @Test func `a feed's picture goes when no entry uses it, and a failure leaves the feed as it was`() throws {
         var entry = RawEntry(id: "../a")
         entry.imageURL = "http://e.test/../../a.png"
-        try bench.take(
+        try harness.take(
             .feedPicture(slug("f"), name: entry.pictureName!, Picture("GIF89a".bytes)!),
             .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: nil)))
         let picture = "feeds/f/\(entry.pictureName!).gif"
-        try bench.take(.failure(.polled(.feed, slug("f")), reason: "HTTP 500"), at: at(11))
+        try harness.take(.failure(.polled(.feed, slug("f")), reason: "HTTP 500"), at: at(11))
         #expect(
-            bench.json("feeds/f.json")["entries"].elements?.first?["image"].string == picture
-                && bench.bytes(picture) != nil)
-        try bench.take(.feed(slug("f"), FeedPage(entries: [], isHTML: false, validators: nil)), at: at(12))
-        #expect(bench.bytes(picture) == nil)
+            harness.json("feeds/f.json")["entries"].elements?.first?["image"].string == picture
+                && harness.bytes(picture) != nil)
+        try harness.take(.feed(slug("f"), FeedPage(entries: [], isHTML: false, validators: nil)), at: at(12))
+        #expect(harness.bytes(picture) == nil)
     }
 
     @Test(arguments: [("PRAGMA user_version = 99", "newer release"), ("PRAGMA application_id = 1", "is damaged")])
     func `a newer or foreign store is refused and left as it is`(change: String, message: String) throws {
-        bench.stop()
-        try Database(path: "\(bench.folder.path)/\(Store.fileName)").execute(script: change)
-        let before = bench.bytes(Store.fileName)
-        let error = try #require(throws: (any Error).self) { try bench.start() }
+        harness.stop()
+        try Database(path: "\(harness.folder.path)/\(Store.fileName)").execute(script: change)
+        let before = harness.bytes(Store.fileName)
+        let error = try #require(throws: (any Error).self) { try harness.start() }
         #expect("\(Store.explain(error, folder: "state"))".contains(message))
-        #expect(bench.bytes(Store.fileName) == before)
+        #expect(harness.bytes(Store.fileName) == before)
     }
 
     @Test func `a second materializer is kept out`() {
         #expect(
-            #expect(throws: Failure.self) { try OutputFolder(claiming: bench.folder.path, isDemo: false) }?.kind
+            #expect(throws: Failure.self) { try OutputFolder(claiming: harness.folder.path, isDemo: false) }?.kind
                 == .fatal)
     }
 }

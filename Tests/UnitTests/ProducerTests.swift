@@ -222,13 +222,13 @@ struct ProducerTests {
     func `however many queries there are, an hour of polls stays within Algolia's limit`(count: Int) {
         var settings = ProducerSettings()
         settings.polls = Algolia.polls(for: (0..<count).map { "q\($0)" }, pollInterval: .milliseconds(10))
-        var (desk, now, polls) = (PollScheduler(settings: settings), start, 0)
+        var (scheduler, now, polls) = (PollScheduler(settings: settings), start, 0)
         while now <= instant(3600) {
-            for case .search(let query) in desk.takeDue(at: now, after: stamp(0)) {
-                desk.receive(PollState(), for: .polled(.search, Slug(query: query)), asOf: stamp(1), at: t0)
+            for case .search(let query) in scheduler.takeDue(at: now, after: stamp(0)) {
+                scheduler.receive(PollState(), for: .polled(.search, Slug(query: query)), asOf: stamp(1), at: t0)
                 polls += 1
             }
-            now = desk.nextDue
+            now = scheduler.nextDue
         }
         #expect((2900...10_000 / 3).contains(polls))
     }

@@ -83,7 +83,7 @@ struct ReaderTests {
         ("Crème BRÛLÉE", "creme brulee"), ("Straße", "strasse"), ("ΣΟΦΌΣ", "σοφοσ"), ("ПРИВЕТ", "привет"),
     ])
     func `case and accents are folded in every script`(text: String, folded: String) {
-        #expect(Words.folded(text) == folded.bytes)
+        #expect(Words.folded(text) == " \(folded)".bytes)
     }
 }
 

@@ -10,7 +10,7 @@ struct SnapshotPacerTests {
     {
         var random = SeededRandom(seed: seed)
         let (backlog, topicPartition) = (UnreadBytes(), TopicPartition("t", 0))
-        var (pacer, ended, previous) = (SnapshotPacer(backlog: backlog), [Int](), 0)
+        var (pacer, ended, previous) = (SnapshotPacer(unreadBytes: backlog), [Int](), 0)
         let sizes = (0..<12).map { _ in random.pick([10, 800_000, 2 << 20, 4 << 20, 5 << 20]) }
         for (token, size) in sizes.enumerated() {
             pacer.add(

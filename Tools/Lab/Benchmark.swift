@@ -124,7 +124,7 @@ struct Benchmark {
             try await rig.startBroker()
             try rig.start("materialize")
             let fetchers = try (0..<count).map { _ in try rig.start("fetch --concurrency 16") }
-            try await until("the group to settle") { fetchers.allSatisfy { $0.stderr.contains("Took \(72 / count) ") } }
+            try await until("the group to settle") { fetchers.allSatisfy { $0.stderr.contains("Took \(96 / count) ") } }
             let began = Instant.now
             try await rig.start("produce --once").finish()
             try await until("every thread") { rig.threadFiles == world.top.count }

@@ -62,7 +62,7 @@ enum Settings {
     )
     static let pollInterval = Setting(
         "poll-interval", .seconds(from: 0.01), default: "10", for: producing,
-        "Time between looks at Hacker News. Searches take 3 times as long, and xkcd 6.")
+        "Time between polls of Hacker News. Searches are polled every third interval, and xkcd every sixth.")
     static let sweepInterval = Setting(
         "sweep-interval", .seconds(from: 0.1), default: "1800", for: producing,
         "Time within which each followed thread is read whole.")

@@ -18,9 +18,9 @@ struct DeadLettersCommand {
 
     func run() throws -> ExitStatus {
         do {
-            let link = try configuration.broker.connect(as: reporter, makingTopics: false)
-            let consumer = try link.consumer(in: .replay, mode: .singlePass)
-            let partitions = link.topics.all(.deadLetters)
+            let connection = try configuration.broker.connect(as: reporter, makingTopics: false)
+            let consumer = try connection.consumer(in: .replay, mode: .singlePass)
+            let partitions = connection.topics.all(.deadLetters)
             let starts = try consumer.committed(partitions, timeout: Broker.timeout)
             var (count, ends): (Int, [TopicPartition: Offset]) = (0, [:])
             for topicPartition in partitions {
@@ -28,7 +28,7 @@ struct DeadLettersCommand {
                     record in
                     let letter = DeadLetter(reading: record)
                     if configuration.verb == "replay" {
-                        count += try replay(letter, over: link) ? 1 : 0
+                        count += try replay(letter, over: connection) ? 1 : 0
                     } else {
                         list(letter)
                     }
@@ -37,7 +37,9 @@ struct DeadLettersCommand {
             }
             if ends.isEmpty { reporter.log(.info, "There are no dead letters.") }
             guard configuration.verb == "replay", !ends.isEmpty else { return .done }
-            guard try link.flush().isEmpty else { throw KafkaError(.rejected, "it refuses a record as too large") }
+            guard try connection.flush().isEmpty else {
+                throw KafkaError(.rejected, "it refuses a record as too large")
+            }
             try consumer.commitAndWait(ends)
             show(
                 configuration.printsJSON
@@ -67,16 +69,16 @@ struct DeadLettersCommand {
     }
 
     /// Only onto a topic that a worker reads: a letter's headers must not be a way to write to any other.
-    private func replay(_ letter: DeadLetter, over link: BrokerConnection) throws -> Bool {
+    private func replay(_ letter: DeadLetter, over connection: BrokerConnection) throws -> Bool {
         var record = letter.original
-        guard let topic = Topic.inputs.first(where: { link.topics[$0] == record.topic }),
+        guard let topic = Topic.inputs.first(where: { connection.topics[$0] == record.topic }),
             record.key != nil || !topic.isCompacted
         else {
             reporter.log(.warning, "Passed over \(letter.origin), which no worker would read: \(letter.cause).")
             return false
         }
-        if !(0..<link.topics.partitions(of: topic)).contains(record.partition ?? -1) { record.partition = nil }
-        try link.producer.send(record)
+        if !(0..<connection.topics.partitions(of: topic)).contains(record.partition ?? -1) { record.partition = nil }
+        try connection.producer.send(record)
         return true
     }
 }

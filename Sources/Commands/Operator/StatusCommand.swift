@@ -72,9 +72,11 @@ struct StatusCommand {
     }
 
     private func askBroker() throws -> ([JSONValue.Member], Int) {
-        let link = try configuration.broker.connect(as: reporter, makingTopics: false)
+        let connection = try configuration.broker.connect(as: reporter, makingTopics: false)
         func lag(of group: Topics.Group, in topics: [Topic]) throws -> Int {
-            let (consumer, sources) = (try link.consumer(in: group, mode: .singlePass), link.topics.all(topics))
+            let (consumer, sources) = (
+                try connection.consumer(in: group, mode: .singlePass), connection.topics.all(topics)
+            )
             let committed = try consumer.committed(sources, timeout: Broker.timeout)
             return try sources.reduce(0) { total, source in
                 let extent = try consumer.extent(of: source, timeout: Broker.timeout)
@@ -84,7 +86,9 @@ struct StatusCommand {
         let groups: [(Topics.Group, [Topic])] = [
             (.producer, [.requests]), (.fetchers, Topic.jobs), (.materializer, [.snapshots, .control]),
         ]
-        let lags = try groups.map { JSONValue.Member(link.topics.name(of: $0), JSONValue(try lag(of: $0, in: $1))) }
+        let lags = try groups.map {
+            JSONValue.Member(connection.topics.name(of: $0), JSONValue(try lag(of: $0, in: $1)))
+        }
         return (lags, try lag(of: .replay, in: [.deadLetters]))
     }
 

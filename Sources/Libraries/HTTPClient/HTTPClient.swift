@@ -109,8 +109,8 @@ package final class HTTPClient {
             timerDue = nil
             curl_multi_socket_action(multi, CURL_SOCKET_TIMEOUT, 0, &active)
         }
-        let retryBudget = collect(finished) ? .zero : min(timeout, timerDue.map { $0 - .now } ?? timeout)
-        poller.wait(atMost: retryBudget) { descriptor, readiness in
+        let waitingTime = collect(finished) ? .zero : min(timeout, timerDue.map { $0 - .now } ?? timeout)
+        poller.wait(atMost: waitingTime) { descriptor, readiness in
             guard !wakers.contains(descriptor) else {
                 isWoken = true
                 return

@@ -70,7 +70,7 @@ package final class KafkaProducer {
     /// An error for a report that claims success but has no offset. librdkafka gives one when it infers that a refused
     /// batch was delivered because the next was accepted. But a partition accepts any first batch from a producer, so
     /// the refused one may be lost.
-    private static func need(_ message: rd_kafka_message_t) -> KafkaError? {
+    private static func missingOffsetError(_ message: rd_kafka_message_t) -> KafkaError? {
         message.offset >= 0 ? nil : KafkaError(.unavailable, "it did not confirm a record")
     }
 
@@ -83,7 +83,9 @@ package final class KafkaProducer {
             wait = 0
             guard rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR else { continue }
             while let message = rd_kafka_event_message_next(event)?.pointee {
-                let error = message.err == RD_KAFKA_RESP_ERR_NO_ERROR ? Self.need(message) : KafkaError(message.err)
+                let error =
+                    message.err == RD_KAFKA_RESP_ERR_NO_ERROR
+                    ? Self.missingOffsetError(message) : KafkaError(message.err)
                 reports.append(Delivery(token: Int(bitPattern: message._private), error: error))
                 undelivered -= 1
             }

@@ -24,7 +24,7 @@ struct ActiveTask: Sendable {
 
     static let tooLarge = "it is too large for the broker; raise the snapshots topic's max.message.bytes"
 
-    var assignment: PendingJob
+    var pending: PendingJob
     let purpose: Purpose
     let begunAt: Instant
     /// The latest job that the fetcher had seen when it began. It answers every job and notice up to that one.
@@ -38,8 +38,8 @@ struct ActiveTask: Sendable {
     private var inFlight: [Int: Snapshot.Content] = [:]
     private var lastPart = 0
 
-    init(_ assignment: PendingJob, purpose: Purpose, begunAt: Instant, asOf: Stamp) {
-        self.assignment = assignment
+    init(_ pending: PendingJob, purpose: Purpose, begunAt: Instant, asOf: Stamp) {
+        self.pending = pending
         self.purpose = purpose
         self.begunAt = begunAt
         self.asOf = asOf
@@ -64,7 +64,7 @@ struct ActiveTask: Sendable {
         return unsent.map { content in
             var content = content
             if case .thread(var read) = content {
-                read.following = assignment.following
+                read.following = pending.following
                 content = .thread(read)
             }
             lastPart += 1
@@ -79,7 +79,7 @@ struct ActiveTask: Sendable {
 
     /// Says the same in smaller records, or else says what could not be sent. Returns a warning if anything is left out.
     mutating func rejected(part: Int) -> String? {
-        let subject = assignment.subject
+        let subject = pending.subject
         switch acknowledge(part) {
         case .thread(var read) where read.items.count > 1:
             unsent.append(.thread(read.splitOff(from: read.items.count / 2)))

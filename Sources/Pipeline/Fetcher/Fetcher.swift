@@ -94,8 +94,8 @@ package struct Fetcher: Machine {
     private mutating func abandon(_ revoked: Set<TopicPartition>) {
         // Their notices are committed, so these threads can be made current only by a whole read.
         for unfinished in tasks.abandon(revoked, actions: &actions) {
-            guard case .thread(let root) = unfinished.assignment.subject else { continue }
-            cache.forget(root, in: unfinished.assignment.topicPartition)
+            guard case .thread(let root) = unfinished.pending.subject else { continue }
+            cache.forget(root, in: unfinished.pending.topicPartition)
         }
         cache.forgetStaleThreads(in: revoked)
         for topic in waiting.keys { waiting[topic]?.removeAll(from: revoked) }
@@ -110,23 +110,23 @@ package struct Fetcher: Machine {
         if case .failure(let error) = decoded, case .newer = error { return actions.append(.hold(record, error)) }
         // The records that it did not see may have told of changes.
         if partitions.hasGap(before: record) { cache.keep(only: [], in: topicPartition) }
-        let claim = partitions.receive(record, actions: &actions)
+        let offset = partitions.receive(record, actions: &actions)
         switch decoded {
         case .failure(let error):
-            deadLetters[.deadLetter(topicPartition, record.offset)] = claim
+            deadLetters[.deadLetter(topicPartition, record.offset)] = offset
             actions.append(.deadLetter(record, cause: error.description))
         case .success(let job):
             clock.observe(job.issuedAt, at: now.instant)
             if let subject = job.subject {
                 return accept(
-                    PendingJob(subject: subject, topicPartition: topicPartition, job: job, claims: [claim]),
+                    PendingJob(subject: subject, topicPartition: topicPartition, job: job, offsets: [offset]),
                     at: now.instant)
             }
             if case .notice(let notice) = job.order {
                 applyNotice(notice, issuedAt: job.issuedAt, in: topicPartition, at: now)
             }
             // The partition's next owner has no cache and reads these threads whole, so this can be committed now.
-            partitions.finish([claim], actions: &actions)
+            partitions.finish([offset], actions: &actions)
         }
     }
 
@@ -143,7 +143,7 @@ package struct Fetcher: Machine {
         } else if case .thread(let root) = new.subject, let held = cache[root, in: new.topicPartition], !isWaiting,
             new.isAnswered(asOf: held.asOf), held.isFollowed == new.following.isFollowed
         {
-            return partitions.finish(new.claims, actions: &actions)
+            return partitions.finish(new.offsets, actions: &actions)
         }
         waiting[new.topicPartition.topic, default: PendingJobQueue()].add(new)
     }
@@ -166,9 +166,9 @@ package struct Fetcher: Machine {
 
     private mutating func beginWork(at now: Instant) {
         for refresh in cache.takeRefreshes() {
-            let assignment = PendingJob(following: refresh.root, in: refresh.topicPartition, asOf: refresh.issuedAt)
+            let pending = PendingJob(following: refresh.root, in: refresh.topicPartition, asOf: refresh.issuedAt)
             for crawl in Crawl.refreshes(refresh, retryFor: settings.retryFor, limits: settings.limits) {
-                let work = ActiveTask(assignment, purpose: .refresh, begunAt: now, asOf: clock.latestSeen)
+                let work = ActiveTask(pending, purpose: .refresh, begunAt: now, asOf: clock.latestSeen)
                 tasks.begin(crawl, as: work, actions: &actions)
             }
         }
@@ -177,30 +177,30 @@ package struct Fetcher: Machine {
         for topic in waiting.keys.sorted() {
             let room = Self.maxActiveJobs - tasks.jobCounts[topic, default: 0]
             let taken = waiting[topic]?.take(atMost: room) { [tasks] in tasks.jobTask(for: $0) == nil } ?? []
-            for assignment in taken {
+            for pending in taken {
                 let work = ActiveTask(
-                    assignment, purpose: .job, begunAt: now, asOf: max(clock.latestSeen, assignment.job.issuedAt))
-                tasks.begin(reading(for: assignment), as: work, actions: &actions)
+                    pending, purpose: .job, begunAt: now, asOf: max(clock.latestSeen, pending.job.issuedAt))
+                tasks.begin(makeTask(for: pending), as: work, actions: &actions)
             }
         }
     }
 
-    private func reading(for assignment: PendingJob) -> any FetchTask {
-        let order = assignment.job.order
+    private func makeTask(for pending: PendingJob) -> any FetchTask {
+        let order = pending.job.order
         if case .items(let job) = order {
             return ItemsTask(job, cohort: cohort.number, retryFor: settings.retryFor, limits: settings.limits)
         }
         guard case .thread(let job) = order else { return settings.makeTask(order, settings.retryFor) }
-        let isCold = cache[job.root, in: assignment.topicPartition]?.outline == nil
+        let isCold = cache[job.root, in: pending.topicPartition]?.outline == nil
         return Crawl(job, cohort: cohort.number, isCold: isCold, retryFor: settings.retryFor, limits: settings.limits)
     }
 
     private mutating func absorb(_ outcome: ReadResult, at now: Now) {
-        guard let topicPartition = tasks.work[outcome.owner]?.assignment.topicPartition else { return }
+        guard let topicPartition = tasks.work[outcome.owner]?.pending.topicPartition else { return }
         waiting[topicPartition.topic]?.countRead()
         switch (outcome.resource, outcome.result) {
         case (.item, .success): health.readItem()
-        case (.item(let id), .failure(let failure)) where tasks.work[outcome.owner]?.assignment.subject == .thread(id):
+        case (.item(let id), .failure(let failure)) where tasks.work[outcome.owner]?.pending.subject == .thread(id):
             let wasReadable = cache[id, in: topicPartition]?.outline?.holds(id) == true
             health.failedToRead(story: id, wasReadable: wasReadable, reason: failure.reason)
         default: break
@@ -209,13 +209,13 @@ package struct Fetcher: Machine {
     }
 
     private mutating func acknowledge(_ token: DeliveryToken, isAccepted: Bool) {
-        if let claim = deadLetters.removeValue(forKey: token) { return partitions.finish([claim], actions: &actions) }
+        if let offset = deadLetters.removeValue(forKey: token) { return partitions.finish([offset], actions: &actions) }
         guard case .snapshot(let id, let part) = token,
             let done = tasks.acknowledge(id, part: part, isAccepted: isAccepted, actions: &actions)
         else { return }
-        partitions.finish(done.assignment.claims, actions: &actions)
-        waiting[done.assignment.topicPartition.topic]?.mayHaveChanged = true
-        if case .thread(let root) = done.assignment.subject { cache.adopt(done, root: root) }
+        partitions.finish(done.pending.offsets, actions: &actions)
+        waiting[done.pending.topicPartition.topic]?.mayHaveChanged = true
+        if case .thread(let root) = done.pending.subject { cache.adopt(done, root: root) }
 
         guard case .catchingUp(let jobsDone) = phase else { return }
         phase = .catchingUp(jobsDone: jobsDone + 1)

@@ -20,7 +20,7 @@ struct OffsetTracker: Sendable {
     private var lastEpoch = 0
 
     mutating func received(_ offset: Offset, from topicPartition: TopicPartition) -> PendingOffset {
-        // An offset that falls means a rewind, after which earlier claims must not count.
+        // An offset that falls means a rewind, after which earlier records must not count.
         if partitions[topicPartition].map({ offset <= $0.pending.last ?? -1 }) ?? true {
             lastEpoch += 1
             partitions[topicPartition] = Partition(epoch: lastEpoch)
@@ -31,13 +31,14 @@ struct OffsetTracker: Sendable {
     }
 
     /// The offset to commit, if that has moved.
-    mutating func finished(_ claim: PendingOffset) -> Offset? {
+    mutating func finished(_ record: PendingOffset) -> Offset? {
         // After a rebalance, this result could rewind the new owner's commit.
-        guard partitions[claim.topicPartition]?.epoch == claim.epoch,
-            var partition = partitions.removeValue(forKey: claim.topicPartition)
+        guard partitions[record.topicPartition]?.epoch == record.epoch,
+            var partition = partitions.removeValue(forKey: record.topicPartition)
         else { return nil }
-        defer { partitions[claim.topicPartition] = partition }
-        let isNew = claim.offset >= partition.pending.first ?? .max && partition.finished.insert(claim.offset).inserted
+        defer { partitions[record.topicPartition] = partition }
+        let isNew =
+            record.offset >= partition.pending.first ?? .max && partition.finished.insert(record.offset).inserted
         precondition(isNew, "Each job is finished once")
         var next: Offset?
         while let oldest = partition.pending.first, partition.finished.remove(oldest) != nil {

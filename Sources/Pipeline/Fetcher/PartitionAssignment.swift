@@ -7,7 +7,7 @@ struct PartitionAssignment: Sendable {
     /// A partition with this many unfinished records is paused until half are done.
     static let maxBacklog = 4096
 
-    private var ledger = OffsetTracker()
+    private var offsets = OffsetTracker()
     private(set) var assigned = Set<TopicPartition>()
     private var paused = Set<TopicPartition>()
     /// Outlasts a rebalance, which gives most partitions straight back.
@@ -25,7 +25,7 @@ struct PartitionAssignment: Sendable {
 
     mutating func revoke(_ partitions: Set<TopicPartition>) {
         for partition in partitions {
-            ledger.forget(partition)
+            offsets.forget(partition)
             notices[partition] = nil
         }
         assigned.subtract(partitions)
@@ -39,25 +39,26 @@ struct PartitionAssignment: Sendable {
 
     mutating func receive(_ record: ConsumerRecord, actions: inout [Action]) -> PendingOffset {
         nextOffsets[record.topicPartition] = record.offset + 1
-        let claim = ledger.received(record.offset, from: record.topicPartition)
-        if ledger.backlog(of: record.topicPartition) >= Self.maxBacklog, paused.insert(record.topicPartition).inserted {
+        let pending = offsets.received(record.offset, from: record.topicPartition)
+        if offsets.backlog(of: record.topicPartition) >= Self.maxBacklog, paused.insert(record.topicPartition).inserted
+        {
             actions.append(.setPaused(true, record.topicPartition))
         }
-        return claim
+        return pending
     }
 
     mutating func heard(_ notice: Notice, issuedAt: Stamp, in partition: TopicPartition) {
         notices[partition] = (issuedAt, notice.roots)
     }
 
-    mutating func finish(_ claims: [PendingOffset], actions: inout [Action]) {
-        for claim in claims {
-            guard let next = ledger.finished(claim) else { continue }
-            actions.append(.commit(claim.topicPartition, next: next))
-            if ledger.backlog(of: claim.topicPartition) <= Self.maxBacklog / 2,
-                paused.remove(claim.topicPartition) != nil
+    mutating func finish(_ finished: [PendingOffset], actions: inout [Action]) {
+        for pending in finished {
+            guard let next = offsets.finished(pending) else { continue }
+            actions.append(.commit(pending.topicPartition, next: next))
+            if offsets.backlog(of: pending.topicPartition) <= Self.maxBacklog / 2,
+                paused.remove(pending.topicPartition) != nil
             {
-                actions.append(.setPaused(false, claim.topicPartition))
+                actions.append(.setPaused(false, pending.topicPartition))
             }
         }
     }

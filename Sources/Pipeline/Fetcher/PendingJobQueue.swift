@@ -9,7 +9,7 @@ struct PendingJob: Sendable {
     /// The latest.
     var job: Job
     /// Finished when the answer has been delivered.
-    var claims: [PendingOffset]
+    var offsets: [PendingOffset]
 
     var following: Following {
         guard case .thread(let thread) = job.order else { return Following(true, at: job.issuedAt) }
@@ -29,45 +29,45 @@ struct PendingJob: Sendable {
             merged.suspects = (merged.suspects + first.suspects).withoutRepeats()
             job = Job(.thread(merged), issuedAt: newer.issuedAt)
         }
-        claims += other.claims
+        offsets += other.offsets
     }
 }
 
 extension PendingJob {
-    /// For a read that a notice calls for. The notice is committed by itself, so there is nothing to claim.
+    /// For a read that a notice calls for. The notice is committed by itself, so there is no offset to commit.
     init(following root: ItemID, in topicPartition: TopicPartition, asOf issuedAt: Stamp) {
         self.init(
             subject: .thread(root), topicPartition: topicPartition,
-            job: Job(.thread(ThreadJob(root)), issuedAt: issuedAt), claims: [])
+            job: Job(.thread(ThreadJob(root)), issuedAt: issuedAt), offsets: [])
     }
 }
 
 /// Jobs that have not begun, oldest first. Those with one subject become one.
 struct PendingJobQueue: Sendable {
-    private var assignments: [Subject: PendingJob] = [:]
+    private var jobs: [Subject: PendingJob] = [:]
     private var order: [Subject] = []
     private var jobsTaken = 0
     private var readsMade = 0
     /// False while ``take(atMost:where:)`` would give nothing: no job has come and no task has ended since it last ran.
     var mayHaveChanged = false
 
-    var isEmpty: Bool { assignments.isEmpty }
+    var isEmpty: Bool { jobs.isEmpty }
 
     /// Counts a finished read of a job that was taken from here.
     mutating func countRead() { readsMade += 1 }
 
     /// A guess: each waiting job is as large as the mean of those taken, which have `readsAhead` still to make.
     func expectedReads(besides readsAhead: Int) -> Int {
-        max(assignments.count, assignments.count * (readsMade + readsAhead) / max(1, jobsTaken))
+        max(jobs.count, jobs.count * (readsMade + readsAhead) / max(1, jobsTaken))
     }
 
-    func holds(_ subject: Subject) -> Bool { assignments[subject] != nil }
+    func holds(_ subject: Subject) -> Bool { jobs[subject] != nil }
 
-    mutating func add(_ assignment: PendingJob) {
+    mutating func add(_ pending: PendingJob) {
         mayHaveChanged = true
-        if assignments[assignment.subject]?.merge(assignment) == nil {
-            assignments[assignment.subject] = assignment
-            order.append(assignment.subject)
+        if jobs[pending.subject]?.merge(pending) == nil {
+            jobs[pending.subject] = pending
+            order.append(pending.subject)
         }
     }
 
@@ -75,8 +75,8 @@ struct PendingJobQueue: Sendable {
     mutating func take(atMost limit: Int, where mayBegin: (Subject) -> Bool) -> [PendingJob] {
         var (taken, passedOver, index): ([PendingJob], [Subject], Int) = ([], [], 0)
         while index < order.count, taken.count < limit {
-            if mayBegin(order[index]), let assignment = assignments.removeValue(forKey: order[index]) {
-                taken.append(assignment)
+            if mayBegin(order[index]), let pending = jobs.removeValue(forKey: order[index]) {
+                taken.append(pending)
             } else {
                 passedOver.append(order[index])
             }
@@ -89,8 +89,8 @@ struct PendingJobQueue: Sendable {
     }
 
     mutating func removeAll(from partitions: Set<TopicPartition>) {
-        assignments = assignments.filter { !partitions.contains($0.value.topicPartition) }
-        order.removeAll { assignments[$0] == nil }
+        jobs = jobs.filter { !partitions.contains($0.value.topicPartition) }
+        order.removeAll { jobs[$0] == nil }
         mayHaveChanged = true
     }
 }

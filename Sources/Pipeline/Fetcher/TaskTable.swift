@@ -21,20 +21,20 @@ struct TaskTable: Sendable {
     /// A guess at the reads still to be made, by the job's topic.
     var readsLeft: [String: Int] {
         Dictionary(
-            work.map { ($1.assignment.topicPartition.topic, fetchTasks[$0]?.readsLeft ?? 0) }, uniquingKeysWith: +)
+            work.map { ($1.pending.topicPartition.topic, fetchTasks[$0]?.readsLeft ?? 0) }, uniquingKeysWith: +)
     }
 
     /// The task that answers a job for this subject. There is at most one.
     func jobTask(for subject: Subject) -> TaskID? { bySubject[subject]?.first { work[$0]?.purpose == .job } }
 
-    mutating func begin(_ reading: any FetchTask, as new: ActiveTask, actions: inout [Action]) {
+    mutating func begin(_ task: any FetchTask, as new: ActiveTask, actions: inout [Action]) {
         let id = lastID.next()
-        var reading = reading
-        let step = reading.begin()
+        var task = task
+        let step = task.begin()
         work[id] = new
-        fetchTasks[id] = reading
-        bySubject[new.assignment.subject, default: []].append(id)
-        if new.purpose == .job { jobCounts[new.assignment.topicPartition.topic, default: 0] += 1 }
+        fetchTasks[id] = task
+        bySubject[new.pending.subject, default: []].append(id)
+        if new.purpose == .job { jobCounts[new.pending.topicPartition.topic, default: 0] += 1 }
         follow(step, of: id, actions: &actions)
     }
 
@@ -43,7 +43,7 @@ struct TaskTable: Sendable {
         follow(step, of: outcome.owner, actions: &actions)
     }
 
-    mutating func merge(_ assignment: PendingJob, into id: TaskID) { work[id]?.assignment.merge(assignment) }
+    mutating func merge(_ pending: PendingJob, into id: TaskID) { work[id]?.pending.merge(pending) }
 
     mutating func note(_ notice: Notice, issuedAt: Stamp, for root: ItemID) {
         for id in bySubject[.thread(root)] ?? [] { work[id]?.missedNotices.append((notice, issuedAt)) }
@@ -62,7 +62,7 @@ struct TaskTable: Sendable {
 
     /// Drops the tasks of these partitions, and returns them.
     mutating func abandon(_ partitions: Set<TopicPartition>, actions: inout [Action]) -> [ActiveTask] {
-        let ids = work.filter { partitions.contains($0.value.assignment.topicPartition) }.keys
+        let ids = work.filter { partitions.contains($0.value.pending.topicPartition) }.keys
         actions.append(.cancelReads(of: Set(ids)))
         return ids.compactMap { remove($0) }
     }
@@ -89,9 +89,9 @@ struct TaskTable: Sendable {
     private mutating func remove(_ id: TaskID) -> ActiveTask? {
         guard let done = work.removeValue(forKey: id) else { return nil }
         fetchTasks[id] = nil
-        let others = bySubject[done.assignment.subject]?.filter { $0 != id } ?? []
-        bySubject[done.assignment.subject] = others.isEmpty ? nil : others
-        if done.purpose == .job { jobCounts[done.assignment.topicPartition.topic]? -= 1 }
+        let others = bySubject[done.pending.subject]?.filter { $0 != id } ?? []
+        bySubject[done.pending.subject] = others.isEmpty ? nil : others
+        if done.purpose == .job { jobCounts[done.pending.topicPartition.topic]? -= 1 }
         return done
     }
 }

@@ -54,7 +54,7 @@ struct ThreadCache: Sendable {
 
     /// Takes in a task whose snapshots the broker has, and plans for the notices that came while it ran.
     mutating func adopt(_ work: ActiveTask, root: ItemID) {
-        let topicPartition = work.assignment.topicPartition
+        let topicPartition = work.pending.topicPartition
         let before = work.missedNotices.isEmpty ? nil : self[root, in: topicPartition]?.outline
         adoptReads(of: work, root: root)
         for (notice, issuedAt) in work.missedNotices {
@@ -83,7 +83,7 @@ struct ThreadCache: Sendable {
     }
 
     private mutating func adoptReads(of work: ActiveTask, root: ItemID) {
-        let topicPartition = work.assignment.topicPartition
+        let topicPartition = work.pending.topicPartition
         // The broker did not take the task's last snapshot, so what the materializer has is unknown.
         guard let last = work.deliveredReads.last, last.isWhole || work.purpose == .refresh else {
             return forget(root, in: topicPartition)

@@ -3,7 +3,7 @@ import KafkaTypes
 import MachineCore
 import Messages
 
-/// The producer's place in the `control` topic, and the mark that it has read there.
+/// The producer's place in the `control` topic, and the pairing token that it has read there.
 struct ControlLog: Sendable {
     let partition: TopicPartition
     private var position: Offset = 0

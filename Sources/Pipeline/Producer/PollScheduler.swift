@@ -4,7 +4,7 @@ import Messages
 
 /// Schedules the sources that a fetcher polls: searches and feeds.
 ///
-/// Each has one job out at a time. The materializer's receipt ends it, and tells the next job what is held.
+/// Each has one job out at a time. The materializer's poll state ends it, and tells the next job what is held.
 struct PollScheduler: Sendable {
     /// No `Retry-After` holds a source back for longer.
     static let maxRetryAfter = Duration.days(1)

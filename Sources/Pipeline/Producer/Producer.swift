@@ -91,8 +91,9 @@ package struct Producer: Machine {
         switch phase {
         case .replayingControl, .listening: health.isStarting = true
         case .standingBy:
+            health.isStarting = true
             health.problems.append(
-                Problem(.stalled, "A second producer stands by while another is at work. Run only one."))
+                Problem(.degraded, "A second producer stands by while another is at work. Run only one."))
         case .firstPass, .following, .draining: health.problems += poller.problems(at: now)
         }
         if let count = refusals.recent(at: now) {

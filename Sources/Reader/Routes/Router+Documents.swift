@@ -40,7 +40,7 @@ extension Router {
             var entries = library.json(key)?[field].elements ?? (key == .comicIndex ? [] : nil)
         else { throw Refusal.absent(key.kind.name) }
         func name(_ entry: JSONValue) -> EntryKey { EntryKey(kind: kind, id: entry["id"].scalarText ?? "") }
-        let view = try BookmarkFilter(marks, request)
+        let view = try BookmarkFilter(bookmarks, request)
         if view.leavesAnyOut { entries = entries.filter { view.shows(name($0)) } }
         if request.isOn("reverse") { entries.reverse() }
         let items = window.of(entries).map { entry in
@@ -71,7 +71,9 @@ extension Router {
     }
 
     func search(_ request: Request) throws -> Response {
-        let (text, window, view) = (request.query["q"] ?? "", try Window(request), try BookmarkFilter(marks, request))
+        let (text, window, view) = (
+            request.query["q"] ?? "", try Window(request), try BookmarkFilter(bookmarks, request)
+        )
         let (kind, scope) = (request.query["kind"] ?? "", request.query["in"] ?? "")
         guard text.utf8.count <= Query.maxBytes else { throw Refusal(400, "q is longer than \(Query.maxBytes) bytes.") }
         guard ["", "title", "all"].contains(scope) else { throw Refusal(400, "in must be title or all.") }
@@ -105,9 +107,9 @@ private struct BookmarkFilter {
     private let hidden: Set<EntryKey>
     private let isFavouritesOnly: Bool
 
-    init(_ marks: Bookmarks, _ request: Request) throws {
+    init(_ bookmarks: Bookmarks, _ request: Request) throws {
         (favourites, hidden, isFavouritesOnly) = (
-            try marks.keys(.favourites), try marks.keys(.hidden), request.isOn("favourites")
+            try bookmarks.keys(.favourites), try bookmarks.keys(.hidden), request.isOn("favourites")
         )
     }
 

@@ -8,7 +8,7 @@ import Observability
 struct Router: Sendable {
     let settings: ReaderSettings
     let library: DocumentLibrary
-    let marks: Bookmarks
+    let bookmarks: Bookmarks
     let indexer: Indexer
     let events: EventHub
     let monitor: Monitor
@@ -34,30 +34,30 @@ struct Router: Sendable {
     }
 
     private func admit(_ request: Request) throws -> Response {
-        let gate = AccessPolicy(settings: settings)
-        try gate.checkPlace(of: request)
+        let policy = AccessPolicy(settings: settings)
+        try policy.checkPlace(of: request)
         // The health routes need no token, since an orchestrator's probes have none.
         if request.isWrite || (request.path != ["healthz"] && request.path != ["readyz"]) {
-            try gate.checkRights(of: request)
+            try policy.checkRights(of: request)
         }
         if request.path.count == 4, request.path[0] == "api", let sort = Bookmarks.Sort(rawValue: request.path[1]),
             request.isWrite
         {
-            return try mark(sort, request)
+            return try setBookmark(sort, request)
         }
         if request.path.count == 3, request.path.starts(with: ["api", "requests"]) { return try ask(request) }
         guard !request.isWrite else { throw Refusal(405, "This route takes no \(request.method.abridged(to: 10)).") }
         switch request.path.first {
         case nil: return Page.response(status: 200)
         case "media": return try picture(at: request.path.dropFirst().joined(separator: "/"))
-        case "api": return try read(Array(request.path.dropFirst()), request, gate: gate)
+        case "api": return try read(Array(request.path.dropFirst()), request, policy: policy)
         default:
             guard let response = monitor.respond(to: request) else { throw Refusal.absent("route") }
             return response
         }
     }
 
-    private func read(_ path: [String], _ request: Request, gate: AccessPolicy) throws -> Response {
+    private func read(_ path: [String], _ request: Request, policy: AccessPolicy) throws -> Response {
         if path.count == 2, let kind = DocumentKind.all.first(where: { $0.isConfigurable && $0.route == path[0] }) {
             return try page(of: DocumentKey(kind, path[1]), request)
         }
@@ -71,7 +71,7 @@ struct Router: Sendable {
         case ("favourites", 1): return try page(of: .favourites, request)
         case ("hidden", 1): return try page(of: .hidden, request)
         case ("favourites", 3): return try copy(of: key(in: request))
-        case ("marks", 3): return try marks(on: key(in: request))
+        case ("marks", 3): return try bookmarkState(of: key(in: request))
         case ("events", 1):
             guard request.method == "GET" else { throw Refusal(405, "This route takes GET.") }
             guard let stream = events.open() else {
@@ -80,14 +80,14 @@ struct Router: Sendable {
             return Response(type: "text/event-stream", body: .stream(stream))
         case ("session", 1):
             var response = Response.json(.fields([:]))
-            response.headers["Set-Cookie"] = gate.cookie
+            response.headers["Set-Cookie"] = policy.cookie
             return response
         default: throw Refusal.absent("route")
         }
     }
 
     private func picture(at path: String) throws -> Response {
-        guard let bytes = try library.picture(at: path) ?? marks.picture(at: path),
+        guard let bytes = try library.picture(at: path) ?? bookmarks.picture(at: path),
             let format = PictureFormat(of: bytes)
         else { throw Refusal.absent("picture") }
         var response = Response(type: format.mediaType, body: .bytes(bytes))

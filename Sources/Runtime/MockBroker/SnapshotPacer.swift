@@ -17,13 +17,15 @@ package struct SnapshotPacer {
     /// The delivery token of spacers. The fetcher's own records are numbered from 1.
     package static let spacerToken = 0
 
-    private let backlog: UnreadBytes
+    private let unreadBytes: UnreadBytes
     private let hearsOfReads: Bool
     /// Records that wait for room. The fetcher starts no request while there are any, so they stay few.
     private var waiting: ArraySlice<(record: ProducerRecord, token: Int)> = []
 
-    /// - Parameter backlog: Nil if the materializer is in another process.
-    package init(backlog: UnreadBytes?) { (self.backlog, hearsOfReads) = (backlog ?? UnreadBytes(), backlog != nil) }
+    /// - Parameter unreadBytes: Nil if the materializer is in another process.
+    package init(unreadBytes: UnreadBytes?) {
+        (self.unreadBytes, hearsOfReads) = (unreadBytes ?? UnreadBytes(), unreadBytes != nil)
+    }
 
     package var isEmpty: Bool { waiting.isEmpty }
 
@@ -32,11 +34,11 @@ package struct SnapshotPacer {
     /// Takes the waiting records that there is room for now, in order.
     package mutating func take(at now: Instant) -> [Step] {
         guard !waiting.isEmpty else { return [] }
-        if !hearsOfReads { backlog.forgetOld(at: now) }
+        if !hearsOfReads { unreadBytes.forgetOld(at: now) }
         var steps: [Step] = []
         while let (record, token) = waiting.first {
             let size = record.value?.count ?? 0
-            guard size > Self.maxRecordBytes || backlog.admit(record, at: now) else { return steps }
+            guard size > Self.maxRecordBytes || unreadBytes.admit(record, at: now) else { return steps }
             waiting.removeFirst()
             if size > Self.maxUnspacedBytes, size <= Self.maxRecordBytes {
                 let spacer = ProducerRecord(

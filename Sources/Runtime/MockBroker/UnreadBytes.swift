@@ -9,7 +9,7 @@ import Synchronization
 package final class UnreadBytes: Sendable {
     private static let maxPartitionBytes = EmbeddedBroker.retainedBytes * 4 / 5
     /// ``forgetOld(at:)`` assumes that a partition has been read if nothing was sent to it for this long.
-    private static let retryBudget = Duration.seconds(1)
+    private static let assumedReadAfter = Duration.seconds(1)
 
     private let maxBytes: Int
     private let unread = Mutex<[TopicPartition: (bytes: Int, lastSent: Instant)]>([:])
@@ -43,6 +43,6 @@ package final class UnreadBytes: Sendable {
     /// Stops counting old records as unread. An idle materializer calls this, in case a record was lost. So does a
     /// fetcher whose materializer is in another process, since nothing tells it what has been read.
     package func forgetOld(at now: Instant) {
-        unread.withLock { $0 = $0.filter { now - $0.value.lastSent < Self.retryBudget } }
+        unread.withLock { $0 = $0.filter { now - $0.value.lastSent < Self.assumedReadAfter } }
     }
 }

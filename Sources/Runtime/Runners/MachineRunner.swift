@@ -19,7 +19,7 @@ package struct MachineRunner: Sendable {
         case whole(replayed: Topic, resumed: Topic)
     }
 
-    /// What the drivers of one process have in common.
+    /// What the runners of one process have in common.
     package struct Context: Sendable {
         let broker: Broker
         let sites: Sites
@@ -45,22 +45,23 @@ package struct MachineRunner: Sendable {
     let reporter: Reporter
     let group: Topics.Group
     let intake: Intake
-    let backlog: UnreadBytes?
+    let unreadBytes: UnreadBytes?
 
-    package init(context: Context, reporter: Reporter, group: Topics.Group, intake: Intake, backlog: UnreadBytes? = nil)
-    {
+    package init(
+        context: Context, reporter: Reporter, group: Topics.Group, intake: Intake, unreadBytes: UnreadBytes? = nil
+    ) {
         self.context = context
         self.reporter = reporter
         self.group = group
         self.intake = intake
-        self.backlog = backlog
+        self.unreadBytes = unreadBytes
     }
 
     /// Returns when the machine has finished. After losing the broker it makes a new machine and goes on.
     package func run(until stop: StopSignal, makeMachine: @escaping @Sendable (Topics) -> any Machine) async throws {
         let supervisor = Supervisor(broker: context.broker, reporter: reporter, mode: context.mode)
         try await supervisor.run(until: stop) { started in
-            try MachineSession(driver: self, makeMachine: makeMachine).run(until: stop, started: started)
+            try MachineSession(runner: self, makeMachine: makeMachine).run(until: stop, started: started)
         }
     }
 }

@@ -10,7 +10,7 @@ import MockBroker
 import Observability
 import Platform
 
-/// One machine's life on one connection to the broker. It belongs to the driver's thread.
+/// One machine's life on one connection to the broker. It belongs to the runner's thread.
 final class MachineSession: WorkerPorts {
     /// How often offsets are committed and gauges brought up to date.
     private static let housekeepingInterval = (busy: Duration.milliseconds(250), idle: Duration.seconds(1))
@@ -21,18 +21,18 @@ final class MachineSession: WorkerPorts {
     /// The producer needs few connections, and each is a descriptor that the fetcher may need.
     private static let maxProducerConnections = 16
 
-    private let driver: MachineRunner
+    private let runner: MachineRunner
     private let wakeup = Wakeup()
-    private let link: BrokerConnection
+    private let connection: BrokerConnection
     private let consumer: KafkaConsumer
     private let http: HTTPClient
     private let sink: ReportSink
     private let makeMachine: (Topics) -> any Machine
     private lazy var interpreter = Interpreter(
-        machine: makeMachine(link.topics),
+        machine: makeMachine(connection.topics),
         pool: RequestPool(
             sites: context.sites, concurrency: context.slots.count, mode: context.mode, seed: .random(in: 0 ... .max)),
-        topics: link.topics, mode: context.mode, instance: .random(in: 0 ... .max), ports: self)
+        topics: connection.topics, mode: context.mode, instance: .random(in: 0 ... .max), ports: self)
     private var slotsHeld = 0
     /// Nil for a broker that keeps what it is given.
     private var pacer: SnapshotPacer?
@@ -43,21 +43,21 @@ final class MachineSession: WorkerPorts {
     /// Nil until it is asked to stop.
     private var drainDeadline: Instant?
 
-    private var context: MachineRunner.Context { driver.context }
-    private var reporter: Reporter { driver.reporter }
+    private var context: MachineRunner.Context { runner.context }
+    private var reporter: Reporter { runner.reporter }
 
-    init(driver: MachineRunner, makeMachine: @escaping (Topics) -> any Machine) throws {
-        let context = driver.context
-        self.driver = driver
+    init(runner: MachineRunner, makeMachine: @escaping (Topics) -> any Machine) throws {
+        let context = runner.context
+        self.runner = runner
         self.makeMachine = makeMachine
-        link = try context.broker.connect(as: driver.reporter, signalling: wakeup)
-        consumer = try link.consumer(in: driver.group, mode: context.mode, signalling: wakeup)
+        connection = try context.broker.connect(as: runner.reporter, signalling: wakeup)
+        consumer = try connection.consumer(in: runner.group, mode: context.mode, signalling: wakeup)
         http = HTTPClient(
             settings: context.http,
-            maxIdleConnections: min(context.slots.count, driver.group == .producer ? Self.maxProducerConnections : .max)
+            maxIdleConnections: min(context.slots.count, runner.group == .producer ? Self.maxProducerConnections : .max)
         )
-        sink = ReportSink(reporter: driver.reporter, tracker: context.tracker)
-        pacer = link.isMock && driver.group == .fetchers ? SnapshotPacer(backlog: driver.backlog) : nil
+        sink = ReportSink(reporter: runner.reporter, tracker: context.tracker)
+        pacer = connection.isMock && runner.group == .fetchers ? SnapshotPacer(unreadBytes: runner.unreadBytes) : nil
     }
 
     deinit {
@@ -100,14 +100,16 @@ final class MachineSession: WorkerPorts {
         var starts: [TopicPartition: KafkaConsumer.Start] = [:]
         let isFreshBroker = context.broker.isEmbedded && context.mode == .singlePass
         let resume: KafkaConsumer.Start = isFreshBroker ? .beginning : .committed
-        switch driver.intake {
+        switch runner.intake {
         case .share(let topics):
             // A group takes seconds to form, and one process has nobody to share with.
-            guard context.broker.isEmbedded else { return try consumer.subscribe(to: topics.map { link.topics[$0] }) }
-            for topicPartition in link.topics.all(topics) { starts[topicPartition] = resume }
+            guard context.broker.isEmbedded else {
+                return try consumer.subscribe(to: topics.map { connection.topics[$0] })
+            }
+            for topicPartition in connection.topics.all(topics) { starts[topicPartition] = resume }
         case .whole(let replayed, let resumed):
-            for topicPartition in link.topics.all(replayed) { starts[topicPartition] = .beginning }
-            for topicPartition in link.topics.all(resumed) { starts[topicPartition] = resume }
+            for topicPartition in connection.topics.all(replayed) { starts[topicPartition] = .beginning }
+            for topicPartition in connection.topics.all(resumed) { starts[topicPartition] = resume }
         }
         try consumer.assign(starts, timeout: Broker.timeout)
         try interpreter.handle(.assigned(starts.keys.sorted()), at: .current)
@@ -115,7 +117,7 @@ final class MachineSession: WorkerPorts {
 
     private func readKafka(at now: Now) throws {
         wakeup.reset()
-        for delivery in link.producer.deliveries() {
+        for delivery in connection.producer.deliveries() {
             if let error = delivery.error, error.kind != .rejected { throw error }
             guard delivery.token != SnapshotPacer.spacerToken else { continue }
             try interpreter.acknowledge(delivery.token, isAccepted: delivery.error == nil, at: now)
@@ -141,7 +143,7 @@ final class MachineSession: WorkerPorts {
         wakeup.signal()
     }
 
-    /// Returns true if requests are waiting for something that may not ring the doorbell.
+    /// Returns true if requests are waiting for something that may not signal the wakeup.
     private func startRequests(at now: Instant) -> Bool {
         while interpreter.hasRequests(at: now) {
             guard context.slots.take(for: wakeup, holding: slotsHeld) else { return slotsHeld == 0 }
@@ -167,7 +169,7 @@ final class MachineSession: WorkerPorts {
             let attempt = try interpreter.finishRequest(ticket, with: result, at: now)
             reporter.metrics.add(1, to: .requests, attempt.source.description, attempt.verdict)
             reporter.metrics.observe(attempt.duration.inSeconds, in: .requestDuration, attempt.source.description)
-            if attempt.outcome != nil, driver.group == .fetchers { context.tracker?.countRead() }
+            if attempt.outcome != nil, runner.group == .fetchers { context.tracker?.countRead() }
         }
         return isWoken
     }
@@ -184,9 +186,9 @@ final class MachineSession: WorkerPorts {
     }
 
     private func publish(_ record: ProducerRecord, token: Int) throws {
-        try link.producer.send(record, token: token)
-        // A report that came during the call, or a refusal, does not ring by itself.
-        if link.producer.hasDeliveries { wakeup.signal() }
+        try connection.producer.send(record, token: token)
+        // A report that came during the call, or a refusal, signals nothing by itself.
+        if connection.producer.hasDeliveries { wakeup.signal() }
     }
 
     private func doHousekeeping(at now: Instant) {
@@ -205,7 +207,7 @@ final class MachineSession: WorkerPorts {
     // MARK: WorkerPorts
 
     func send(_ record: ProducerRecord, number: Int) throws {
-        let isSnapshot = record.topic == link.topics[.snapshots] && record.value != Heartbeat.value
+        let isSnapshot = record.topic == connection.topics[.snapshots] && record.value != Heartbeat.value
         guard isSnapshot, pacer != nil else { return try publish(record, token: number) }
         pacer?.add(record, token: number)
     }

@@ -24,7 +24,7 @@ package struct MaterializerRunner: Sendable {
     package let state: String
     package let settings: MaterializerSettings
     package var tracker: PassTracker?
-    package var backlog: UnreadBytes?
+    package var unreadBytes: UnreadBytes?
 
     package init(broker: Broker, reporter: Reporter, out: String, state: String, settings: MaterializerSettings) {
         self.broker = broker
@@ -55,16 +55,16 @@ package struct MaterializerRunner: Sendable {
             reporter.beat()
         }
 
-        let (link, wakeup) = (try broker.connect(as: reporter), Wakeup())
-        let consumer = try link.consumer(in: .materializer, mode: settings.mode, signalling: wakeup)
+        let (connection, wakeup) = (try broker.connect(as: reporter), Wakeup())
+        let consumer = try connection.consumer(in: .materializer, mode: settings.mode, signalling: wakeup)
         var settings = settings
-        settings.broker = broker.isEmbedded ? .embedded : link.isMock ? .mock : .durable
+        settings.broker = broker.isEmbedded ? .embedded : connection.isMock ? .mock : .durable
         let sink = ReportSink(reporter: reporter, tracker: tracker)
         let materializer = try Materializer(
-            store: store, disk: folder, publisher: link, topics: link.topics, settings: settings,
-            controlLog: link.controlLog(from: consumer), freshToken: .random(in: 0 ... .max), at: .current
+            store: store, disk: folder, publisher: connection, topics: connection.topics, settings: settings,
+            controlLog: connection.controlLog(from: consumer), freshToken: .random(in: 0 ... .max), at: .current
         ) { pass($0, to: sink, pausing: consumer) }
-        let sources = link.topics.all(.snapshots, .control)
+        let sources = connection.topics.all(.snapshots, .control)
         let starts = sources.map { ($0, materializer.offsets[$0].map(KafkaConsumer.Start.offset) ?? .beginning) }
         try consumer.assign(Dictionary(uniqueKeysWithValues: starts), timeout: Broker.timeout)
         started()
@@ -82,7 +82,7 @@ package struct MaterializerRunner: Sendable {
             try store.checkStillThere(in: state)
             try folder.checkStillThere()
             try materializer.process(batch, at: .current)
-            backlog?.wasRead(batch)
+            unreadBytes?.wasRead(batch)
             reporter.beat()
             if .now >= nextCommit {
                 // The store's offsets are the ones that count. These only let operators see the lag.
@@ -96,7 +96,7 @@ package struct MaterializerRunner: Sendable {
             }
             guard .now < deadline, !batch.isEmpty || !stop.isRaised else { break }
             guard batch.isEmpty else { continue }
-            backlog?.forgetOld(at: .now)
+            unreadBytes?.forgetOld(at: .now)
             waitUntilReadable(
                 [wakeup.descriptor, stop.descriptor], atMost: min(materializer.nextWake, nextCommit) - .now)
         }

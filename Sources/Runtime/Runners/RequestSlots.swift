@@ -17,7 +17,7 @@ package final class RequestSlots: Sendable {
         state = Mutex(State(free: count))
     }
 
-    /// Takes a slot. If there is none, the doorbell rings when it is worth asking again.
+    /// Takes a slot. If there is none, the wakeup is signalled when it is worth asking again.
     /// - Parameters:
     ///   - wakeup: Stands for the caller.
     ///   - held: How many slots the caller has. One with none cannot count on a reply of its own to wake it.

@@ -13,7 +13,7 @@ package struct RequestPool: Sendable {
     package static let firstBackoff = Duration.milliseconds(100)
     package static let maxBackoff = Duration.seconds(5)
     /// How long a single pass keeps trying a source that has never answered at all.
-    package static let retryBudgetWithSilence = Duration.seconds(3)
+    package static let retryBudgetIfNeverAnswered = Duration.seconds(3)
 
     /// While a site is being throttled, a refused read gets this many tries, even if its retry budget has run out.
     package static let minTriesWhenThrottled = 5
@@ -254,7 +254,7 @@ package struct RequestPool: Sendable {
 
     private func retryBudget(of entry: Entry) -> Duration {
         let isSilent = mode == .singlePass && !lanes[entry.lane].breaker.hasEverAnswered
-        return isSilent ? min(entry.read.retryBudget, Self.retryBudgetWithSilence) : entry.read.retryBudget
+        return isSilent ? min(entry.read.retryBudget, Self.retryBudgetIfNeverAnswered) : entry.read.retryBudget
     }
 
     private mutating func requeue(_ entry: Entry, as ticket: Int, at due: Instant) {

@@ -30,7 +30,7 @@ package struct ThreadScheduler: Sendable {
 
     private let mode: RunMode
     private let retryFor: Duration
-    private var watch: ChangeTracker
+    private var changes: ChangeTracker
     private var sweep: SweepSchedule
     /// Followed only because another service asked.
     private var requestedOnly = Set<ItemID>()
@@ -47,7 +47,7 @@ package struct ThreadScheduler: Sendable {
     package init(mode: RunMode, pollInterval: Duration, sweepInterval: Duration, retryFor: Duration) {
         self.mode = mode
         self.retryFor = retryFor
-        watch = ChangeTracker(pollInterval: pollInterval)
+        changes = ChangeTracker(pollInterval: pollInterval)
         sweep = SweepSchedule(interval: sweepInterval)
         damper = FlapDamper(lingerTime: pollInterval * Self.lingerPolls)
     }
@@ -55,31 +55,31 @@ package struct ThreadScheduler: Sendable {
     package var nextDue: Instant {
         mode == .continuous ? min(noticeDue ?? .distantFuture, sweep.nextDue) : .distantFuture
     }
-    package var needsReview: Bool { watch.hasGap }
+    package var needsReview: Bool { changes.hasGap }
     package var followedCount: Int { sweep.count }
-    package var isLookingUp: Bool { watch.isLookingUp }
+    package var isLookingUp: Bool { changes.isLookingUp }
 
     /// For when jobs or snapshots may have been lost.
     package mutating func reissueEverything() {
-        watch.hasGap = true
+        changes.hasGap = true
         lastReads = [:]
     }
 
-    package mutating func beginPoll(_ actions: inout ActionBuffer) { lookUp(watch.beginPoll(), &actions) }
+    package mutating func beginPoll(_ actions: inout ActionBuffer) { lookUp(changes.beginPoll(), &actions) }
 
     /// Takes any outcome from Hacker News.
     package mutating func absorb(_ outcome: ReadResult, _ actions: inout ActionBuffer) {
         let now = actions.now.instant
         switch (outcome.resource, outcome.result) {
-        case (.item(let id), .success(.item(let item))): watch.lookedUp(id, found: item)
-        case (.item(let id), _): watch.lookedUp(id, found: nil)
-        case (.updates, .success(.ids(let ids))): lookUp(watch.read(updates: ids, at: now), &actions)
-        case (.newestItem, .success(.ids(let ids))): for id in ids { lookUp(watch.read(newest: id), &actions) }
-        case (.newestItem, .failure): return watch.failedToReadNewest()
+        case (.item(let id), .success(.item(let item))): changes.lookedUp(id, found: item)
+        case (.item(let id), _): changes.lookedUp(id, found: nil)
+        case (.updates, .success(.ids(let ids))): lookUp(changes.read(updates: ids, at: now), &actions)
+        case (.newestItem, .success(.ids(let ids))): for id in ids { lookUp(changes.read(newest: id), &actions) }
+        case (.newestItem, .failure): return changes.failedToReadNewest()
         case (_, .failure): return
         case (_, .success): break
         }
-        if case .item = outcome.resource, !watch.hasNews { return }
+        if case .item = outcome.resource, !changes.hasNews { return }
         noticeDue = noticeDue ?? now + Self.noticeDelay
     }
 
@@ -93,9 +93,9 @@ package struct ThreadScheduler: Sendable {
         requestedOnly = requested.isEmpty ? [] : Set(requested).subtracting(own)
         var left = wanted.isComplete ? sweep.keep(only: Set(all)) : []
         damper.letGo(left, at: now)
-        if watch.hasGap { _ = sweep.keep(only: []) }
-        watch.hasGap = false
-        sweep.newest = watch.newest
+        if changes.hasGap { _ = sweep.keep(only: []) }
+        changes.hasGap = false
+        sweep.newest = changes.newest
         for root in sweep.join(all, at: now) { issue(root, &actions) }
 
         // Until it knows every thread that is followed, it could only guess whether another one is.
@@ -129,9 +129,9 @@ package struct ThreadScheduler: Sendable {
         guard mode == .continuous else { return [] }
         let now = actions.now.instant
         for root in sweep.takeDue(at: now) { issue(root, &actions) }
-        guard let noticeDue, noticeDue <= now || (!isPolling && !watch.isLookingUp) else { return [] }
+        guard let noticeDue, noticeDue <= now || (!isPolling && !changes.isLookingUp) else { return [] }
         self.noticeDue = nil
-        let (news, topics) = (watch.takeNotice(), actions.topics)
+        let (news, topics) = (changes.takeNotice(), actions.topics)
         let roots = Dictionary(grouping: sweep.roots) { topics.partition(for: .thread($0), in: .hackerNewsJobs) }
         lastNotice = actions.issue(
             (0..<topics.partitions(of: .hackerNewsJobs)).map { partition in

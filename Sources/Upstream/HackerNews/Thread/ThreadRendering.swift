@@ -6,6 +6,23 @@ import ThreadmillDocuments
 // Upstream's items as the public types.
 
 extension StoryThread {
+    /// The whole document. The materializer uses ``RenderedThread``, which gives the same with less work.
+    package init(_ walk: ThreadWalk, of thread: StoredThread) {
+        self.init(storyOf: walk, in: thread)
+        comments = walk.shownComments.indices.map { Comment(walk.stops[$0]) }
+        commentCount = comments.count { $0.state == .live }
+    }
+
+    /// What one whole read found. Nil if its root could not be read.
+    package init?(reads: [ThreadRead]) {
+        guard let root = reads.first?.root else { return nil }
+        var thread = StoredThread(root: root)
+        for read in reads { thread.merge(read, asOf: .distantPast, at: .distantPast) }
+        guard let walk = ThreadWalk(thread) else { return nil }
+        self.init(walk, of: thread)
+        followed = false
+    }
+
     /// All but the comments and their count.
     init(storyOf walk: ThreadWalk, in thread: StoredThread) {
         let (root, clean) = (walk.root, walk.root.cleanText)

@@ -10,34 +10,34 @@ extension Router {
         return key
     }
 
-    func mark(_ sort: Bookmarks.Sort, _ request: Request) throws -> Response {
+    func setBookmark(_ sort: Bookmarks.Sort, _ request: Request) throws -> Response {
         let key = try key(in: request)
-        try marks.checkStillThere()
+        try bookmarks.checkStillThere()
         switch request.method {
         case "PUT": try add(key, to: sort)
-        case "DELETE": try marks.remove(key, from: sort)
+        case "DELETE": try bookmarks.remove(key, from: sort)
         default: throw Refusal(405, "This route takes PUT and DELETE.")
         }
-        return try marks(on: key)
+        return try bookmarkState(of: key)
     }
 
-    func marks(on key: EntryKey) throws -> Response {
+    func bookmarkState(of key: EntryKey) throws -> Response {
         .json(
             .fields([
                 "kind": .string(key.kind), "id": key.jsonID,
-                "favourite": .bool(try marks.keys(.favourites).contains(key)),
-                "hidden": .bool(try marks.keys(.hidden).contains(key)),
+                "favourite": .bool(try bookmarks.keys(.favourites).contains(key)),
+                "hidden": .bool(try bookmarks.keys(.hidden).contains(key)),
             ]))
     }
 
     func copy(of key: EntryKey) throws -> Response {
-        guard let bytes = try marks.copy(of: key) else { throw Refusal.absent("favourite") }
+        guard let bytes = try bookmarks.copy(of: key) else { throw Refusal.absent("favourite") }
         return .json(bytes)
     }
 
     func page(of sort: Bookmarks.Sort, _ request: Request) throws -> Response {
-        let favourites = try marks.keys(.favourites)
-        let items = try marks.page(of: sort, window: Window(request), isBrief: request.isOn("brief")).map {
+        let favourites = try bookmarks.keys(.favourites)
+        let items = try bookmarks.page(of: sort, window: Window(request), isBrief: request.isOn("brief")).map {
             key, title, entry in
             let item = JSONValue.fields([
                 "kind": .string(key.kind), "id": key.jsonID, "title": JSONValue(title),
@@ -45,18 +45,18 @@ extension Router {
             ])
             return entry.map { item.setting("entry", to: $0) } ?? item
         }
-        return .page(total: try marks.keys(sort).count, items: items)
+        return .page(total: try bookmarks.keys(sort).count, items: items)
     }
 
     private func add(_ key: EntryKey, to sort: Bookmarks.Sort) throws {
-        let (entry, marked) = (library.entry(key), try marks.keys(sort))
+        let (entry, marked) = (library.entry(key), try bookmarks.keys(sort))
         guard marked.contains(key) || marked.count < Bookmarks.maxCount else {
             throw Refusal(409, "There are \(Bookmarks.maxCount) of these already. Remove some first.")
         }
         switch (sort, entry) {
-        case (.hidden, _): try marks.hide(key, title: entry?["title"].string)
+        case (.hidden, _): try bookmarks.hide(key, title: entry?["title"].string)
         case (.favourites, let entry?):
-            try marks.keep(key, entry: entry, picture: entry["image"].string.flatMap(library.picture))
+            try bookmarks.keep(key, entry: entry, picture: entry["image"].string.flatMap(library.picture))
         // If the entry has gone and it is a favourite already, its saved copy stays as it is.
         case (.favourites, nil): guard marked.contains(key) else { throw Refusal.absent("entry to keep") }
         }

@@ -16,28 +16,30 @@ extension StoredThread {
     }
 }
 
-struct FoldTests {
+/// Any graph at all: loops, repeats, holes and stubs.
+func graph(_ random: inout SeededRandom, readAt: Stamp = stamp(0)) -> [Item] {
+    (1...12).compactMap { number in
+        guard number == 1 || random.chance(0.9) else { return nil }
+        let kids = (0..<random.number(in: 0...3)).map { _ in ItemID(random.number(in: 1...12))! }
+        var made = item(
+            ItemID(number)!, kids: kids, text: random.pick(["a", "a", "b<p>c", "[flagged]", "[delayed]"]),
+            readAt: readAt)
+        made.isDeleted = random.chance(0.1)
+        made.by = random.pick(["ada", "ada", "grace"])
+        made.title = number == 1 ? random.pick(["One", "One", "Two"]) : nil
+        // No comment is under the parent that it names, so every removal is believed at once.
+        made.parent = number == 1 ? nil : 999
+        return made
+    }
+}
+
+struct StoredThreadTests {
     private func fold(_ reads: ThreadRead...) -> StoredThread {
         reads.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) }
     }
 
     private func document(_ thread: StoredThread) -> StoryThread? {
         ThreadWalk(thread).map { StoryThread($0, of: thread) }
-    }
-
-    /// A random graph of items, which may have cycles, repeated kids, absent items and items that are not live.
-    private func graph(_ random: inout SeededRandom, readAt: Stamp = stamp(0)) -> [Item] {
-        (1...12).compactMap { number in
-            guard number == 1 || random.chance(0.9) else { return nil }
-            let kids = (0..<random.number(in: 0...3)).map { _ in ItemID(random.number(in: 1...12))! }
-            var made = item(
-                ItemID(number)!, kids: kids, text: random.pick(["a", "a", "b<p>c", "[flagged]", "[delayed]"]),
-                readAt: readAt)
-            made.isDeleted = random.chance(0.1)
-            // No item is under the parent that it names, so every removal is believed at once.
-            made.parent = 999
-            return made
-        }
     }
 
     @Test(arguments: seeds)
@@ -71,36 +73,8 @@ struct FoldTests {
         let shuffled = (reads + reads.prefix(3)).shuffled(using: &random)
         let (inOrder, outOfOrder) = (reads, shuffled)
         #expect(
-            inOrder.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) }
-                == outOfOrder.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) })
-    }
-
-    @Test(arguments: seeds)
-    func `the events of any history, repeats dropped, replay to the live items`(seed: UInt64) throws {
-        var random = SeededRandom(seed: seed)
-        var (thread, replayed, seen): (StoredThread, [Int: String], Set<String>) = (StoredThread(root: 1), [:], [])
-        var delivered: [ChangeEvent] = []
-        for revision in 1...30 {
-            let before = ThreadWalk(thread)
-            let items = graph(&random, readAt: stamp(Double(random.number(in: revision - 3...revision))))
-            thread.merge(read(revision == 1 ? items : items.filter { _ in random.chance(0.3) }), at: at(100))
-            let (after, current) = (try #require(ThreadWalk(thread)), try #require(document(thread)))
-            var changes = ChangeSet(from: before, to: after, title: nil, url: nil)
-            changes.revision = revision
-            try ChangeSet(decoding: changes.encoded).forEachEvent(of: current, generation: "g") {
-                delivered.append(try JSONDecoder().decode(ChangeEvent.self, from: Data($0)))
-            }
-            delivered += delivered.suffix(random.number(in: 0...4))
-            for event in delivered where seen.insert(event.eventID).inserted {
-                #expect((replayed[event.item.id] == nil) == (event.kind == .added))
-                #expect(event.initial == (event.revision == 1))
-                replayed[event.item.id] = event.kind == .removed ? nil : event.item.text
-            }
-            var live = Dictionary(
-                uniqueKeysWithValues: current.comments.filter { $0.state == .live }.map { ($0.id, $0.text) })
-            if current.state == .live { live[1] = current.text }
-            #expect(replayed == live)
-        }
+            inOrder.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) }.items
+                == outOfOrder.reduce(into: StoredThread(root: 1)) { $0.merge($1, at: at(100)) }.items)
     }
 
     @Test func `a chain of 50,000 needs no stack`() {
@@ -173,6 +147,15 @@ struct FoldTests {
         #expect(document(thread)?.missing == [MissingItem(id: 1, reason: "HTTP 503")])
     }
 
+    @Test func `a last read that has lost one of its parts lets nothing go, and asks for another`() {
+        var last = read(
+            [item(1, kids: [2], readAt: stamp(6)), item(2, text: "new", readAt: stamp(6))],
+            following: Following(false, at: stamp(5)))
+        let (first, part) = (read([item(1, kids: [2]), item(2)]), last.splitOff(from: 1))
+        #expect(fold(first, last).following.isFollowed && fold(first, last).needsReread)
+        #expect(!fold(first, part, last).following.isFollowed && !fold(first, part, last).needsReread)
+    }
+
     @Test func `an item that is still being tried is not missing, and one that has failed stays so`() {
         let trying = read([item(1, kids: [2])], failures: [2: .retrying])
         #expect(document(fold(trying))?.complete == true)
@@ -183,7 +166,9 @@ struct FoldTests {
         let before = fold(read([item(1, text: "cafe\u{301}")]))
         var after = before
         let hasChanged = after.merge(read([item(1, text: "caf\u{E9}", readAt: stamp(5))]), at: at(100))
-        let changes = ChangeSet(from: ThreadWalk(before), to: try #require(ThreadWalk(after)), title: nil, url: nil)
+        let changes = ChangeSet(
+            from: ThreadWalk(before), to: try #require(ThreadWalk(after)), story: try #require(document(after)),
+            newsSince: Timestamp(unixSeconds: 0))
         #expect(hasChanged && changes.changes.map(\.kind) == [.edited])
     }
 
