@@ -40,7 +40,7 @@ let libraries: [Target] = [
 /// No worker imports another.
 let pipeline: [Target] = [
     module("Messages", in: "Pipeline", imports: ["Basics", "KafkaTypes", "ThreadmillDocuments"]),
-    module("DocumentFormat", in: "Pipeline", imports: ["Basics", "JSON", "Messages", "ThreadmillDocuments"]),
+    module("DocumentFormat", in: "Pipeline", imports: ["Basics", "JSON", "Markup", "Messages", "ThreadmillDocuments"]),
     module("MachineCore", in: "Pipeline", imports: ["Basics", "HTTPTypes", "JSON", "KafkaTypes", "Messages"]),
     module(
         "Producer", in: "Pipeline", imports: ["Basics", "HackerNews", "KafkaTypes", "MachineCore", "Messages", "XKCD"]),
@@ -120,7 +120,7 @@ let product: [Target] = [
             "Algolia", "Basics", "BrokerLink", "Catalog", "Demo", "DocumentFormat", "Feeds", "Fetcher", "HTTPClient",
             "HTTPServer", "HTTPTypes", "HackerNews", "JSON", "Kafka", "KafkaTypes", "MachineCore", "Materializer",
             "Messages", "MockBroker", "Observability", "OutputFolder", "Platform", "Producer", "Reader", "Runners",
-            "ThreadmillDocuments", "XKCD",
+            "SQLite", "ThreadmillDocuments", "XKCD",
         ]),
     .executableTarget(name: "threadmill", dependencies: ["Commands", "Platform"]),
 ]

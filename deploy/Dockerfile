@@ -13,17 +13,20 @@ COPY Sources Sources
 COPY Tests Tests
 COPY Tools Tools
 RUN swift build -c release --static-swift-stdlib --product threadmill \
-    && install -s .build/release/threadmill /threadmill
+    && install -s .build/release/threadmill /threadmill \
+    && cp /usr/lib/*/libutf8proc.so.2 /
 
 FROM ${RUNTIME_IMAGE}
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        librdkafka1 libcurl4t64 libmicrohttpd12t64 libsqlite3-0 libxxhash0 libutf8proc3 zlib1g \
+        librdkafka1 libcurl4t64 libmicrohttpd12t64 libsqlite3-0 libxxhash0 zlib1g \
         sqlite3 ca-certificates \
     && dpkg --compare-versions "$(dpkg-query -W -f '${Version}' librdkafka1)" ge 2.6.1 \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb \
     # A new volume takes these modes, so that whichever user is chosen can write it.
     && install -d -m 777 /data /state
+# Debian 13 has this library only under another soname.
+COPY --from=build /libutf8proc.so.2 /usr/lib/
 COPY --from=build /threadmill /usr/local/bin/threadmill
 USER 1000:1000
 WORKDIR /data

@@ -43,11 +43,15 @@ struct Configuration: Sendable {
     /// For the log to hide.
     let secrets: [String]
 
-    var hasBrokers: Bool { !broker.address.isEmpty }
+    /// Nil unless the command is one of those.
+    let task: DataTask?
+
+    var hasBrokers: Bool { !broker.address.isEmpty && !broker.isEmbedded }
 
     init(_ arguments: Arguments) throws(Failure) {
         (command, verb) = (arguments.command, arguments.verb)
-        mode = arguments[Settings.once] ? .singlePass : .continuous
+        mode = arguments[Settings.once] || command == .backfill ? .singlePass : .continuous
+        task = DataTask(arguments)
         let demoSite = arguments.explicit(Settings.demoSite)
         hostsDemo = arguments[Settings.demo] && demoSite == nil
         isDemo = hostsDemo || demoSite != nil

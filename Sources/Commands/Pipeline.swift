@@ -16,27 +16,49 @@ struct Pipeline {
     var configuration: Configuration
     let monitor: Monitor
 
-    private var command: Command { configuration.command }
+    /// Why each `--story` that was left out cannot be read.
+    var unpostedStories: [String] = []
+    /// Nil unless the command is `backfill`.
+    var backfill: (request: BackfillRequest, order: BackfillOrder)?
 
-    func run(until stop: StopSignal) async throws -> ExitStatus {
+    private var command: Command { configuration.command }
+    /// Whether this process has a fetcher and a materializer.
+    private var isSelfContained: Bool { command == .run || (command == .backfill && !configuration.hasBrokers) }
+
+    func run(demo: DemoServer?, until stop: StopSignal) async throws -> ExitStatus {
         var pipeline = self
-        if command == .broker || (command == .run && !configuration.hasBrokers) {
+        if command == .broker || (isSelfContained && !configuration.hasBrokers) {
             var topics = configuration.broker.topics
-            // Under `run` nobody else knows the address, so what is published for others need not be kept at length.
-            if command == .run { for topic in Topic.outputs { topics.setPartitions(1, of: topic) } }
+            // Unless it is printed, nobody else knows the address, so what is published for others need not be kept at length.
+            if command != .broker { for topic in Topic.outputs { topics.setPartitions(1, of: topic) } }
             let broker = try EmbeddedBroker(topics: topics.plans)
             // The user's properties are for the user's cluster.
             pipeline.configuration.broker = Broker(address: broker.address, topics: topics)
             pipeline.configuration.broker.isEmbedded = true
             if command == .broker { show(broker.address) }
         }
-        let demo = configuration.hostsDemo ? DemoServer() : nil
-        defer { demo?.stop() }
-        if let demo { pipeline.configuration.http.onlyPeer = try demo.start().description }
-        if configuration.isDemo {
-            monitor.log.write(.info, command.rawValue, "This is the demo: every story, comment and comic is made up.")
-        }
         return try await pipeline.runWorkers(demo: demo, until: stop)
+    }
+
+    /// Says at once which `--story` does not exist yet. A single pass leaves it out, rather than trying for long.
+    mutating func checkStories() async throws {
+        guard !configuration.producer.stories.isEmpty else { return }
+        var brief = configuration
+        brief.fetcher.retryFor = .milliseconds(400)
+        brief.http.timeout = min(brief.http.timeout, .seconds(2))
+        let unposted = try await onOwnThread(named: "stories") { [brief] in
+            DirectReader(brief).notYetPosted(among: brief.producer.stories)
+        }
+        let sentences = unposted.sorted(by: <).map(\.value)
+        guard configuration.mode == .singlePass else {
+            for sentence in sentences { monitor.log.write(.warning, command.rawValue, sentence) }
+            return
+        }
+        unpostedStories = sentences
+        configuration.producer.stories.removeAll { unposted[$0] != nil }
+        if !sentences.isEmpty, configuration.producer.followsNothing {
+            throw Failure(.fatal, cause: sentences.joined(separator: "\n"), remedy: "")
+        }
     }
 
     /// Registers a worker for the health checks, and logs its start.
@@ -51,7 +73,8 @@ struct Pipeline {
 
     private func runWorkers(demo: DemoServer?, until stop: StopSignal) async throws -> ExitStatus {
         let tracker = command == .run || configuration.mode == .singlePass ? PassTracker() : nil
-        let progress = tracker.map { Progress(tracker: $0, log: monitor.log, configuration: configuration) }
+        let progress = tracker.map(makeProgress)
+        for sentence in unpostedStories { tracker?.apply(.polled(.failed(sentence))) }
         // The materializer outlives the others, so that it can write what they finish.
         let (stopIntake, stopOutput) = (StopSignal(), StopSignal())
         let parts = try parts(tracker: tracker, stopIntake: stopIntake, stopOutput: stopOutput)
@@ -81,8 +104,40 @@ struct Pipeline {
             }
             try await group.waitForAll()
         }
-        guard configuration.mode == .singlePass, !stop.isRaised, let progress else { return .done }
-        return try progress.conclude()
+        guard configuration.mode == .singlePass, let progress else { return .done }
+        return try progress.conclude(wasStopped: stop.isRaised)
+    }
+
+    private func makeProgress(_ tracker: PassTracker) -> any PassProgress {
+        guard let (request, order) = backfill else {
+            return Progress(tracker: tracker, log: monitor.log, configuration: configuration)
+        }
+        return BackfillProgress(
+            order: order, request: request, tracker: tracker, log: monitor.log, configuration: configuration)
+    }
+
+    private func backfillClient(in context: MachineRunner.Context, until stop: StopSignal) -> Part? {
+        guard let (request, order) = backfill else { return nil }
+        let manner: BackfillClient.Manner =
+            isSelfContained
+            ? .issuesJobs(retryFor: configuration.fetcher.retryFor) : request.detaches ? .detaches : .waits
+        let reporter = monitor.reporter(for: "backfill")
+        let runner = MachineRunner(
+            context: context, reporter: reporter, group: .producer, intake: .whole(replayed: .control, resumed: nil))
+        return { [isDemo = configuration.isDemo, isSelfContained] in
+            while !stop.isRaised {
+                do {
+                    return try await runner.run(until: stop) {
+                        BackfillClient(topics: $0, order: order, manner: manner, isDemo: isDemo)
+                    }
+                } catch let failure as Failure where failure.kind == .transient && !isSelfContained {
+                    // Once the stack has the order, it goes on with it after a restart or a wipe of its broker.
+                    guard context.tracker?.totals.backfill != nil else { throw failure }
+                    reporter.log(.warning, "\(failure.cause) Waiting, and trying again.")
+                    try await Task.sleep(for: .seconds(2))
+                }
+            }
+        }
     }
 
     private typealias Part = @Sendable () async throws -> Void
@@ -108,7 +163,8 @@ struct Pipeline {
                 try await runner.run(until: stopIntake) { Producer(topics: $0, settings: configuration.producer) }
             }
         }
-        if command == .run || command == .fetch {
+        if let client = backfillClient(in: context, until: stopIntake) { intake.append(client) }
+        if isSelfContained || command == .fetch {
             let runner = MachineRunner(
                 context: context,
                 reporter: reporter(
@@ -119,7 +175,7 @@ struct Pipeline {
                 try await runner.run(until: stopIntake) { Fetcher(topics: $0, settings: configuration.fetcher) }
             }
         }
-        if command == .run || command == .materialize {
+        if isSelfContained || command == .materialize {
             var runner = MaterializerRunner(
                 broker: broker, reporter: reporter(for: "materializer", starting: "writing to \(configuration.out)"),
                 out: configuration.out,
@@ -139,7 +195,7 @@ struct Pipeline {
         }
         if let address = configuration.readerAddress {
             var settings = configuration.reader
-            settings.ask = try RequestRelay(broker: configuration.hasBrokers ? broker : nil).ask
+            settings.ask = try RequestRelay(broker: configuration.hasBrokers || broker.isEmbedded ? broker : nil).ask
             let reader = Reader(settings: settings, monitor: monitor)
             output.append { try await reader.run(at: address, until: stopOutput) }
         }
@@ -162,6 +218,6 @@ private func runTogether(_ parts: [@Sendable () async throws -> Void], raising s
     }
 }
 
-private func waitForAny(_ signals: [StopSignal]) {
+func waitForAny(_ signals: [StopSignal]) {
     while !signals.contains(where: \.isRaised) { waitUntilReadable(signals.map(\.descriptor), atMost: .hours(1)) }
 }

@@ -3,11 +3,8 @@ import MachineCore
 import Observability
 import Platform
 
-/// Shows the first pass: a bar on a terminal, a line now and then elsewhere, and a summary at the end.
-struct Progress: Sendable {
-    private static let redrawInterval = Duration.milliseconds(100)
-    private static let lineInterval = Duration.seconds(10)
-
+/// Shows the first pass of `run` or `produce`, and a summary at its end.
+struct Progress: PassProgress {
     let tracker: PassTracker
     let log: Log
     let configuration: Configuration
@@ -17,29 +14,20 @@ struct Progress: Sendable {
         (self.tracker, self.log, self.configuration) = (tracker, log, configuration)
     }
 
-    /// Blocks until the pass is over, or one of the signals is raised.
     func watch(until signals: [StopSignal]) {
         let ends = signals + [tracker.finished]
-        var nextLine = began + Self.lineInterval
-        while !ends.contains(where: \.isRaised) {
-            waitUntilReadable(
-                ends.map(\.descriptor), atMost: log.isInteractive ? Self.redrawInterval : Self.lineInterval)
-            guard configuration.command == .run else { continue }
-            let (share, words) = Self.describe(tracker.totals, after: .now - began)
-            let filled = Int(share * 20)
-            log.setFooter("[\(String(repeating: "#", count: filled).filled(toWidth: 20))] \(words)")
-            guard !log.isInteractive, .now >= nextLine, tracker.totals.readsDone > 0 else { continue }
-            log.write(.info, "run", words)
-            nextLine = .now + Self.lineInterval
+        guard configuration.command == .run else { return waitForAny(ends) }
+        ProgressBar(log: log, worker: "run").show(until: ends) {
+            tracker.totals.readsDone > 0 ? Self.describe(tracker.totals, after: .now - began) : nil
         }
-        log.setFooter("")
         if tracker.finished.isRaised, configuration.mode == .continuous {
             log.write(.info, "run", summary + " Following changes; Ctrl-C stops.")
         }
     }
 
     /// Says how a single pass ended.
-    func conclude() throws(Failure) -> ExitStatus {
+    func conclude(wasStopped: Bool) throws(Failure) -> ExitStatus {
+        guard !wasStopped else { return .done }
         let totals = tracker.totals
         let jobs = totals.jobs.counting("job")
         guard let problem = totals.firstProblem else {

@@ -1,4 +1,5 @@
 import Basics
+import Demo
 import Glibc
 import Kafka
 import Observability
@@ -10,7 +11,7 @@ package enum ExitStatus: Int32, Sendable {
     case done = 0
     case failed = 1
     case wrongUsage = 2
-    /// `--once` finished, but something could not be read.
+    /// It finished, but something could not be read, or an audit found a difference.
     case incomplete = 3
 }
 
@@ -44,6 +45,8 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
             for warning in configuration.warnings { log.write(.warning, command.rawValue, warning) }
         }
         return try await perform(configuration, monitor: Monitor(log: log))
+    } catch is StandardOutput.Closed {
+        return .done
     } catch {
         log.setFooter("")
         for line in "\(error)".split(separator: "\n") { log.write(.error, command.rawValue, String(line)) }
@@ -52,15 +55,64 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
 }
 
 private func perform(_ configuration: Configuration, monitor: Monitor) async throws -> ExitStatus {
-    switch configuration.command {
-    case .run, .produce, .fetch, .materialize, .broker, .serve, .demoSite:
-        let stop = StopSignal()
-        let signals = Signals(raising: stop, log: monitor.log)
-        defer { withExtendedLifetime(signals) {} }
-        if configuration.command == .demoSite {
-            return try await serveDemoSite(configuration, monitor: monitor, until: stop)
+    var configuration = configuration
+    let demo = configuration.hostsDemo && configuration.command != .export ? DemoServer() : nil
+    defer { demo?.stop() }
+    if let demo { configuration.http.onlyPeer = try demo.start().description }
+    if configuration.isDemo, ![.status, .deadLetters].contains(configuration.command) {
+        monitor.log.write(
+            .info, configuration.command.rawValue, "This is the demo: every story, comment and comic is made up.")
+    }
+    guard let task = configuration.task else { return try await operate(configuration, demo: demo, monitor: monitor) }
+    return try await perform(task, configuration, monitor: monitor)
+}
+
+private func perform(_ task: DataTask, _ configuration: Configuration, monitor: Monitor) async throws -> ExitStatus {
+    let log = monitor.log
+    switch task {
+    case .export(let options):
+        return try await onOwnThread(named: "export") {
+            try ExportCommand(state: configuration.state, options: options, log: log).run()
         }
-        return try await Pipeline(configuration: configuration, monitor: monitor).run(until: stop)
+    case .get(let subject, let printout):
+        return try await onOwnThread(named: "get") {
+            try GetCommand(configuration: configuration, subject: subject, printout: printout, log: log).run()
+        }
+    case .audit(let sample):
+        return try await onOwnThread(named: "audit") {
+            try AuditCommand(configuration: configuration, sample: sample, log: log).run()
+        }
+    case .backfill(let request):
+        let order = try await onOwnThread(named: "backfill") { try request.order(for: configuration, log: log) }
+        guard !order.ids.isEmpty || request.isCancellation else {
+            log.write(.info, "backfill", "The site has no such item, so there is nothing to do.")
+            return .done
+        }
+        let pipeline = Pipeline(configuration: configuration, monitor: monitor, backfill: (request, order))
+        return try await untilStopped(log: log) { try await pipeline.run(demo: nil, until: $0) }
+    }
+}
+
+private func untilStopped(log: Log, _ work: (StopSignal) async throws -> ExitStatus) async throws -> ExitStatus {
+    let stop = StopSignal()
+    let signals = Signals(raising: stop, log: log)
+    defer { withExtendedLifetime(signals) {} }
+    return try await work(stop)
+}
+
+private func operate(_ configuration: Configuration, demo: DemoServer?, monitor: Monitor) async throws -> ExitStatus {
+    switch configuration.command {
+    case .run, .produce, .fetch, .materialize, .broker, .serve:
+        var pipeline = Pipeline(configuration: configuration, monitor: monitor)
+        return try await untilStopped(log: monitor.log) { stop in
+            try await pipeline.checkStories()
+            return try await pipeline.run(demo: demo, until: stop)
+        }
+    case .demoSite:
+        return try await untilStopped(log: monitor.log) {
+            try await serveDemoSite(configuration, monitor: monitor, until: $0)
+        }
+    case .backfill, .export, .get, .audit: preconditionFailure("These commands have a task")
     case .status:
         return try await onOwnThread(named: "status") { try StatusCommand(configuration, monitor: monitor).run() }
     case .deadLetters:

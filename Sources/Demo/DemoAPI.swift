@@ -14,6 +14,7 @@ extension DemoWorld {
         var json: JSONValue?
         switch Array(request.path.dropLast()) {
         case ["v0", "item"]: json = Int(stem).flatMap(item) ?? .null
+        case ["v0", "user"]: json = user(stem)
         case ["v0"] where stem == "maxitem": json = JSONValue(newest)
         case ["v0"] where stem == "updates":
             json = .fields(["items": Self.list(announcements), "profiles": .array([])])
@@ -37,7 +38,7 @@ extension DemoWorld {
     }
 
     private func item(_ id: Int) -> JSONValue? {
-        guard let item = items[id] else { return nil }
+        guard let item = items[id] ?? past?[id] else { return nil }
         let all = JSONValue.fields([
             "by": JSONValue(item.by), "dead": item.isDead ? .bool(true) : .null,
             "deleted": item.isDeleted ? .bool(true) : .null, "descendants": JSONValue(item.descendants),
@@ -48,6 +49,11 @@ extension DemoWorld {
             "type": .string(item.type), "url": JSONValue(item.url),
         ])
         return .object(all.members?.filter { $0.value != .null } ?? [])
+    }
+
+    private func user(_ name: String) -> JSONValue {
+        let submitted = items.filter { $0.value.by == name }.keys.sorted(by: >) + (past?.submissions(by: name) ?? [])
+        return submitted.isEmpty ? .null : .fields(["id": .string(name), "submitted": Self.list(submitted)])
     }
 
     private func stories(in list: String) -> [Int]? {

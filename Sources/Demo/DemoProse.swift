@@ -32,7 +32,7 @@ enum DemoProse {
         switch random.number(in: 1...25) {
         case 1...3:
             guard let quoted = parent?.utf8.prefix(while: { $0 != 0x3C && $0 != 0x2E }),
-                !quoted.starts(with: "&gt;".utf8)
+                !quoted.isEmpty, !quoted.starts(with: "&gt;".utf8)
             else { break }
             text = "&gt; \(String(decoding: quoted, as: UTF8.self))<p>" + text
         case 4...6:

@@ -24,6 +24,7 @@ package struct DemoWorld: Sendable {
     package static let announcementSeconds = 30
 
     package var items: [Int: Item] = [:]
+    package var past: DemoPast?
     package var top: [Int] = []
     package var comics = 0
     package var newest = firstID - 1
@@ -45,6 +46,7 @@ package struct DemoWorld: Sendable {
         var world = DemoWorld(seed: 2007, time: now.unixSeconds / 3600 * 3600)
         for rank in 0..<60 { world.addStory(comments: 150 / (2 + rank) + world.random.number(in: 0...12)) }
         world.addPoll()
+        world.past = .demo
         world.comics = DemoComics.count
         return world
     }

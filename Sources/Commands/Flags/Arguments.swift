@@ -5,6 +5,7 @@ final class Arguments {
     let command: Command
     let environment: [String: String]
     private(set) var verb: String?
+    private(set) var operand: String?
     private var given: [String: [String]] = [:]
     private var mistakes: [String] = []
 
@@ -18,7 +19,7 @@ final class Arguments {
         var rest = words[...]
         while let word = rest.popFirst() {
             guard word.hasPrefix("-") else {
-                takeVerb(word)
+                if command.operand != nil, operand == nil { operand = word } else { takeVerb(word) }
                 continue
             }
             let name = String(word.prefix { $0 != "=" })
@@ -79,6 +80,8 @@ final class Arguments {
 
     func add(_ mistake: String) { if !mistakes.contains(mistake) { mistakes.append(mistake) } }
 
+    var isMistaken: Bool { !mistakes.isEmpty }
+
     func throwIfMistaken() throws(Failure) {
         guard !mistakes.isEmpty else { return }
         throw Failure(
@@ -98,10 +101,9 @@ final class Arguments {
     }
 
     private func refuse(flag name: String) {
-        if let other = Settings.flags.first(where: { "--\($0.name)" == name }) {
-            return add(
-                "\(name) is not for \(command.rawValue). It is for \(other.commands.map(\.rawValue).joined(separator: ", "))."
-            )
+        let others = Settings.flags.filter { "--\($0.name)" == name }.flatMap(\.commands).map(\.rawValue)
+        guard others.isEmpty else {
+            return add("\(name) is not for \(command.rawValue). It is for \(others.joined(separator: ", ")).")
         }
         let own = Settings.flags.filter { $0.commands.contains(command) }.map { "--\($0.name)" }
         let nearest = own.first { name.count > 3 && $0.hasPrefix(name) } ?? name.nearest(among: own + ["--help"])

@@ -1,5 +1,5 @@
 enum Command: String, CaseIterable, Sendable {
-    case run, produce, fetch, materialize, broker, serve, status, health
+    case run, produce, fetch, materialize, broker, serve, backfill, export, get, audit, status, health
     case deadLetters = "dead-letters"
     case demoSite = "demo-site"
 
@@ -11,12 +11,19 @@ enum Command: String, CaseIterable, Sendable {
         case .materialize: "Write the files and the public topics."
         case .broker: "Run the embedded broker alone, and print its address."
         case .serve: "Serve the reader: a web page and a JSON API over the output folder."
+        case .backfill: "Bring in the past: a range of IDs or dates, a user's stories, or everything."
+        case .export: "Write what the store holds as JSON Lines or SQLite."
+        case .get: "Print one thread or comic, as text, Markdown or JSON."
+        case .audit: "Read some held threads afresh, and say where the files differ."
         case .status: "Show what is wrong, each source's age, incomplete threads, lag and dead letters."
         case .demoSite: "Serve the made-up site at --listen, for workers that are given --demo-site."
         case .health: "Ask the process at --listen whether it is well. For health checks."
         case .deadLetters: "Show what was given up on, or queue it again."
         }
     }
+
+    /// For a command that takes a word of the user's own: what that stands for.
+    var operand: String? { self == .get ? "ID|URL|xkcd:NUMBER" : nil }
 
     /// The words of which one must follow the command's name.
     var verbs: [String] { self == .deadLetters ? ["list", "replay"] : [] }

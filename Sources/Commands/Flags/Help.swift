@@ -22,7 +22,8 @@ enum Help {
             "  \(flag.usage.filled(toWidth: 28))\(flag.variable), default: \(flag.shownDefault)\n"
                 + "      \(flag.help)\(flag.isRepeatable ? " Repeatable." : "")"
         }
-        let verbs = command.verbs.isEmpty ? "" : " " + command.verbs.joined(separator: "|")
+        let verbs =
+            command.verbs.isEmpty ? command.operand.map { " " + $0 } ?? "" : " " + command.verbs.joined(separator: "|")
         let kafka =
             flags.contains { $0.name == "brokers" } ? "\nTHREADMILL_KAFKA_A_B=v sets librdkafka's property a.b." : ""
         return """

@@ -8,18 +8,20 @@ import XKCD
 /// Every setting.
 enum Settings {
     private static let producing: [Command] = [.run, .produce]
-    private static let requesting: [Command] = [.run, .produce, .fetch]
-    private static let makingTopics: [Command] = [.run, .produce, .fetch, .materialize]
+    private static let working: [Command] = [.run, .produce, .fetch]
+    private static let requesting = working + [.backfill, .get, .audit]
+    private static let makingTopics: [Command] = [.run, .produce, .fetch, .materialize, .backfill]
     private static let usingKafka = makingTopics + [.serve, .status, .deadLetters]
     private static let serving: [Command] = [.run, .serve]
 
     static let once = Setting("once", .toggle, for: producing, "Make one pass, then exit.")
     static let demo = Setting(
-        "demo", .toggle, for: [.run],
+        "demo", .toggle, for: [.run, .backfill, .export, .get, .audit],
         "Read a built-in, made-up upstream. The folder becomes out-demo, and the prefix threadmill-demo.")
 
     static let demoSite = Setting(
-        "demo-site", servers, for: usingKafka, "As --demo, but read the made-up site from a `threadmill demo-site`.")
+        "demo-site", servers, for: usingKafka + [.export, .get, .audit],
+        "As --demo, but read the made-up site from a `threadmill demo-site`.")
 
     static let lists = Setting(
         "lists", listNames, default: "top", for: producing,
@@ -35,12 +37,13 @@ enum Settings {
         "comics", comicCount, default: "100", for: producing, "The latest N xkcd comics, all or none.")
     static let search = Setting(
         "search", query, repeatable: true, for: producing, "Follow the newest hits for this query, and their threads.")
-    static let feeds = Setting("feeds", .text("FILE"), for: requesting, "A JSON file of feed definitions.")
+    static let feeds = Setting("feeds", .text("FILE"), for: working, "A JSON file of feed definitions.")
 
     static let out = Setting(
-        "out", .text("FOLDER"), default: "out", for: [.run, .materialize, .serve, .status], "The output folder.")
+        "out", .text("FOLDER"), default: "out", for: [.run, .materialize, .serve, .backfill, .export, .audit, .status],
+        "The output folder.")
     static let state = Setting(
-        "state", .text("FOLDER"), shown: "<out>/.state", for: [.run, .materialize, .serve],
+        "state", .text("FOLDER"), shown: "<out>/.state", for: [.run, .materialize, .serve, .backfill, .export],
         "The materializer's store; the reader's index and favourites.")
     static let retain = Setting(
         "retain", days, default: "forever", for: [.run, .materialize],
@@ -76,9 +79,9 @@ enum Settings {
 
     static let hackerNewsURL = Setting(
         "hn-url", .url, default: "https://hacker-news.firebaseio.com/v0", for: requesting, "The Hacker News API.")
-    static let xkcdURL = Setting("xkcd-url", .url, default: "https://xkcd.com", for: requesting, "xkcd.")
+    static let xkcdURL = Setting("xkcd-url", .url, default: "https://xkcd.com", for: working + [.get], "xkcd.")
     static let algoliaURL = Setting(
-        "algolia-url", .url, default: "https://hn.algolia.com/api/v1", for: requesting, "The search API.")
+        "algolia-url", .url, default: "https://hn.algolia.com/api/v1", for: working, "The search API.")
     static let caFile = Setting(
         "ca-file", .text("FILE"), shown: "the system's", for: requesting, "Certificates to trust for upstream.")
 
@@ -93,20 +96,23 @@ enum Settings {
     static let ready = Setting("ready", .toggle, for: [.health], "Ask /readyz in place of /healthz.")
 
     static let check = Setting("check", .toggle, for: [.status], "Exit with 1 if there is any problem.")
-    static let json = Setting("json", .toggle, for: [.status, .deadLetters], "Print JSON.")
+    static let json = Setting("json", .toggle, for: [.audit, .status, .deadLetters], "Print JSON.")
     static let logFormat = Setting<Log.Format>(
         "log-format", .oneOf("FORMAT"), default: "text", for: Command.allCases, "text or json.")
     static let logLevel = Setting<Log.Level>(
         "log-level", .oneOf("LEVEL"), default: "info", for: Command.allCases, "debug, info, warning or error.")
 
-    static let flags: [Flag] = [
-        once.flag, demo.flag, demoSite.flag, lists.flag, top.flag, story.flag, wholeSite.flag, comics.flag,
-        search.flag, feeds.flag, out.flag, state.flag,
-        retain.flag, brokers.flag, topicPrefix.flag, partitions.flag, replicationFactor.flag, concurrency.flag,
-        pollInterval.flag, sweepInterval.flag, requestTimeout.flag, retryFor.flag, cacheItems.flag, hackerNewsURL.flag,
-        xkcdURL.flag, algoliaURL.flag, caFile.flag, listen.flag, serve.flag, readOnly.flag, token.flag, allowHost.flag,
-        ready.flag, check.flag, json.flag, logFormat.flag, logLevel.flag,
-    ]
+    static let flags: [Flag] =
+        [
+            once.flag, demo.flag, demoSite.flag, lists.flag, top.flag, story.flag, wholeSite.flag, comics.flag,
+            search.flag, feeds.flag, out.flag, state.flag,
+            retain.flag, brokers.flag, topicPrefix.flag, partitions.flag, replicationFactor.flag, concurrency.flag,
+            pollInterval.flag, sweepInterval.flag, requestTimeout.flag, retryFor.flag, cacheItems.flag,
+            hackerNewsURL.flag,
+            xkcdURL.flag, algoliaURL.flag, caFile.flag, listen.flag, serve.flag, readOnly.flag, token.flag,
+            allowHost.flag,
+            ready.flag, check.flag, json.flag, logFormat.flag, logLevel.flag,
+        ] + dataFlags
 
     private static let listNames = Syntax<[Slug]>(
         placeholder: "NAMES", expectation: "any of \(HackerNews.lists.joined(separator: ",")), or none",

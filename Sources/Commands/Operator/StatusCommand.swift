@@ -71,6 +71,11 @@ struct StatusCommand {
         return said
     }
 
+    static func isFresh(_ file: JSONValue, at now: WallTime) -> Bool {
+        let written = file["updated_at"].string.flatMap(Timestamp.init)?.unixSeconds ?? 0
+        return .seconds(now.unixSeconds - written) <= maxFileAge
+    }
+
     private func askBroker() throws -> ([JSONValue.Member], Int) {
         let connection = try configuration.broker.connect(as: reporter, makingTopics: false)
         func lag(of group: Topics.Group, in topics: [Topic]) throws -> Int {

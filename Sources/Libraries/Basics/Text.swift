@@ -22,13 +22,20 @@ extension String {
     package var printable: String {
         var shown = UnicodeScalarView()
         for scalar in unicodeScalars {
-            switch scalar.value {
-            case 0..<0x20, 0x7F..<0xA0, 0x2028...0x202E, 0x2066...0x2069:
+            if scalar.isControl {
                 shown.append(contentsOf: scalar.escaped(asASCII: true).unicodeScalars)
-            default: shown.append(scalar)
+            } else {
+                shown.append(scalar)
             }
         }
         return String(shown)
+    }
+
+    /// Each line as ``printable`` has it, with spaces for tabs.
+    package var printableLines: [String] {
+        utf8.split(separator: 0x0A, omittingEmptySubsequences: false).map { line in
+            String(decoding: line.flatMap { $0 == 0x09 ? [0x20, 0x20, 0x20, 0x20] : [$0] }, as: UTF8.self).printable
+        }
     }
 
     /// Writes every byte as `%XX`, except ASCII letters, digits and `-._~`.
@@ -117,5 +124,15 @@ extension Sequence where Element: Hashable {
     package func withoutRepeats() -> [Element] {
         var seen = Set<Element>()
         return filter { seen.insert($0).inserted }
+    }
+}
+
+extension Unicode.Scalar {
+    /// Whether a terminal may act on it, or reorder or break the line for it.
+    package var isControl: Bool {
+        switch value {
+        case 0..<0x20, 0x7F..<0xA0, 0x2028...0x202E, 0x2066...0x2069: true
+        default: false
+        }
     }
 }

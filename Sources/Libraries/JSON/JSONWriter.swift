@@ -28,6 +28,12 @@ package struct JSONWriter {
         value.write(to: &self)
     }
 
+    /// Ends a line of JSON Lines.
+    package mutating func endLine() {
+        bytes.append(UInt8(ascii: "\n"))
+        needsComma = false
+    }
+
     package mutating func object(_ members: (inout JSONWriter) -> Void) { nest("{", "}", members) }
 
     @usableFromInline package mutating func array(_ elements: (inout JSONWriter) -> Void) { nest("[", "]", elements) }

@@ -41,9 +41,10 @@ package final class Database {
     private var statements: [String: OpaquePointer] = [:]
 
     /// Opens the file, or makes it. `:memory:` is a database with no file.
-    package init(path: String) throws(DatabaseError) {
+    package init(path: String, isReadOnly: Bool = false) throws(DatabaseError) {
+        let access = isReadOnly ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
         var opened: OpaquePointer?
-        let code = sqlite3_open_v2(path, &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nil)
+        let code = sqlite3_open_v2(path, &opened, access | SQLITE_OPEN_NOMUTEX, nil)
         guard code == SQLITE_OK, let opened else {
             defer { sqlite3_close(opened) }
             throw DatabaseError(code: code, connection: opened)

@@ -60,6 +60,11 @@ package struct ActionBuffer: Sendable {
         return control.stamp
     }
 
+    /// For a command that may run on any machine. The record takes no stamp from that machine's clock.
+    package mutating func relay(_ fact: Control.Fact) {
+        publish(topics.record(Control(fact, stamp: clock.latestSeen)), as: .control)
+    }
+
     package mutating func deadLetter(_ record: ConsumerRecord, cause: String) {
         undelivered += 1
         add(.deadLetter(record, cause: cause))

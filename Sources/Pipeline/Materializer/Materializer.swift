@@ -151,7 +151,7 @@ package final class Materializer {
             try expire(at: now)
             try process([], at: now)
         } while isPassComplete && (hasOutboxEntries || !pending.isEmpty)
-        try updateStatus(adding: isPassComplete ? [] : [Problem(.stalled, "The materializer has stopped.")], at: now)
+        try updateStatus(adding: isPassComplete ? [] : [Problem(.stalled, PipelineStatus.stopped)], at: now)
     }
 
     private func start(at now: Now) throws {

@@ -22,4 +22,6 @@ package enum ProgressUpdate: Sendable {
     /// It answers all that was issued up to the stamp. A nil verdict counts as neither good nor bad.
     case completed(Work, asOf: Stamp, Verdict?)
     case wrote(documents: [String])
+    /// How the order of `threadmill backfill` stands, and how many of its IDs are still to be read.
+    case backfill(Archive.OrderState, pending: Int)
 }

@@ -27,6 +27,11 @@ package struct ProducerSettings: Sendable {
 
     package init() {}
 
+    /// Besides what other services request.
+    package var followsNothing: Bool {
+        lists.isEmpty && stories.isEmpty && comics == .none && polls.isEmpty && !isWholeSite
+    }
+
     /// For the log: what it follows, in words.
     package var summary: String {
         var parts = lists.map { "the first \(top.grouped) of \($0)" }

@@ -28,8 +28,8 @@ package struct RetentionWatch: Sendable {
             let dropped = Dictionary(starts.map { ($0.key.topic, max(0, $0.value)) }, uniquingKeysWith: +)
             for (topic, count) in dropped.sorted(by: <) where count > 0 {
                 let message =
-                    "\(topic) has outgrown \(megabytes) MiB a partition, and its oldest \(count.counting("record")) "
-                    + "are dropped. More will be, so a new consumer misses documents. The files are whole. Use Kafka."
+                    "\(topic) has outgrown \(megabytes) MiB a partition, and has dropped \(count.counting("record")). "
+                    + "More will go, oldest first, so a new consumer misses documents. The files are whole. Use Kafka."
                 reporter.log(LogEntry(.warning, message, ["dropped_records": count]))
                 watched.removeAll { $0.topic == topic }
             }

@@ -20,6 +20,8 @@ package final class PassTracker: Sendable {
         /// An estimate.
         package var readsLeft = 0
         package var documentsWritten = 0
+        /// Nil until the materializer has taken this process's order for a backfill.
+        package var backfill: (state: Archive.OrderState, pending: Int)?
         /// The producer has issued all of its first pass.
         package var isIssued = false
 
@@ -54,6 +56,7 @@ package final class PassTracker: Sendable {
             case .polled(let verdict):
                 totals.count(verdict)
                 if verdict == .whole { totals.hasPolledSource = true }
+            case .backfill(let state, let pending): totals.backfill = (state, pending)
             case .allIssued: totals.isIssued = true
             case .completed(let work, let stamp, let verdict):
                 guard let issuedAt = awaited[work], issuedAt <= stamp else { return }

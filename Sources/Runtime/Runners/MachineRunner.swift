@@ -16,7 +16,7 @@ package struct MachineRunner: Sendable {
         /// A share of these topics, among the members of the group.
         case share([Topic])
         /// All of `replayed` from its start, and `resumed` from where the group left off.
-        case whole(replayed: Topic, resumed: Topic)
+        case whole(replayed: Topic, resumed: Topic?)
     }
 
     /// What the runners of one process have in common.
@@ -26,7 +26,7 @@ package struct MachineRunner: Sendable {
         let http: HTTPClient.Settings
         let slots: RequestSlots
         let mode: RunMode
-        let tracker: PassTracker?
+        package let tracker: PassTracker?
 
         package init(
             broker: Broker, sites: Sites, http: HTTPClient.Settings, concurrency: Int, mode: RunMode,

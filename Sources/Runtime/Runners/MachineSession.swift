@@ -109,7 +109,7 @@ final class MachineSession: WorkerPorts {
             for topicPartition in connection.topics.all(topics) { starts[topicPartition] = resume }
         case .whole(let replayed, let resumed):
             for topicPartition in connection.topics.all(replayed) { starts[topicPartition] = .beginning }
-            for topicPartition in connection.topics.all(resumed) { starts[topicPartition] = resume }
+            for topicPartition in resumed.map({ connection.topics.all($0) }) ?? [] { starts[topicPartition] = resume }
         }
         try consumer.assign(starts, timeout: Broker.timeout)
         try interpreter.handle(.assigned(starts.keys.sorted()), at: .current)

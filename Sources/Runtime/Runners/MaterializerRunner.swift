@@ -14,8 +14,8 @@ package struct MaterializerRunner: Sendable {
     static let maxBatch = (records: 512, bytes: 2 << 20)
     /// How long it goes on reading after a request to stop.
     static let drainTimeout = Duration.seconds(3)
-    /// With `--retain`, this much of the store's disk is set aside. It is given up when a write fails, so that the
-    /// store has room to record what expires.
+    /// This much of the store's disk is set aside. It is given up when a write fails, so that the store has room to
+    /// record what `--retain` drops, even if that flag is added only once the disk is full.
     static let reserveBytes = 4 << 20
 
     package let broker: Broker
@@ -68,7 +68,7 @@ package struct MaterializerRunner: Sendable {
         let starts = sources.map { ($0, materializer.offsets[$0].map(KafkaConsumer.Start.offset) ?? .beginning) }
         try consumer.assign(Dictionary(uniqueKeysWithValues: starts), timeout: Broker.timeout)
         started()
-        if settings.retain != nil, (try? Files.allocate(reservePath, bytes: Self.reserveBytes)) == nil {
+        if (try? Files.allocate(reservePath, bytes: Self.reserveBytes)) == nil {
             try? Files.remove(reservePath)
         }
 

@@ -7,6 +7,7 @@ import Messages
 package struct HackerNews: Site {
     package static let lists = ["top", "new", "best", "ask", "show", "job"]
     static let maxReplyBytes = 1 << 20
+    static let maxUserBytes = 8 << 20
 
     private let base: String
 
@@ -23,8 +24,10 @@ package struct HackerNews: Site {
             case .list(let name): "\(base)/\(name)stories.json"
             case .updates: "\(base)/updates.json"
             case .newestItem: "\(base)/maxitem.json"
+            case .submissions(let user): "\(base)/user/\(user.percentEncoded).json"
             case .latestComic, .document, .picture: preconditionFailure("Hacker News has no such resource")
             }
+        if case .submissions = resource { return HTTPRequest(url: url, maxBodyBytes: Self.maxUserBytes) }
         return HTTPRequest(url: url, maxBodyBytes: Self.maxReplyBytes)
     }
 
@@ -34,6 +37,9 @@ package struct HackerNews: Site {
         case .item(let id): return .item(try Self.item(id, from: json, readAt: stamp))
         case .updates: return .ids(try Self.ids(in: json["items"]))
         case .newestItem: return .ids(try Self.ids(in: .array([json])))
+        case .submissions:
+            guard json.members != nil else { throw ReadFailure(.absent, "the reply is \(json.sort)") }
+            return .ids(json["submitted"] == .null ? [] : try Self.ids(in: json["submitted"]))
         case .list, .latestComic, .document, .picture: return .ids(try Self.ids(in: json))
         }
     }

@@ -6,6 +6,8 @@ package enum Resource: Hashable, Sendable {
     case list(Slug)
     case updates
     case newestItem
+    /// What a user has submitted.
+    case submissions(user: String)
     case latestComic
     /// The first thing that a job for a comic, a search or a feed reads.
     case document(Job.Order)
@@ -50,6 +52,9 @@ package struct ReadFailure: Error, Equatable, Sendable {
     package let retryAfter: Duration?
     /// Whether the status is one that a site uses to limit its rate of requests. See ``Throttle``.
     package let isRefusal: Bool
+
+    /// The site is well and lacks this one thing, rather than being unwell or turning requests away.
+    package var isAbsent: Bool { !isRefusal && (kind == .absent || kind == .permanent) }
 
     package init(_ kind: Kind, _ reason: String, retryAfter: Duration? = nil, isRefusal: Bool = false) {
         self.kind = kind

@@ -37,7 +37,7 @@ extension BatchWriter {
         guard let walk = ThreadWalk(unfinished: thread) else { return false }
         var failures = linked.failures
         if !walk.missing.isEmpty, !CrawlLimits().hasRoom(besides: thread.items.values) {
-            for id in walk.missing { failures[id] = "the thread is over its limit" }
+            for id in walk.missing { failures[id] = CrawlLimits.reason }
         }
         let hasChanged = thread.account(for: walk, failed: failures)
 

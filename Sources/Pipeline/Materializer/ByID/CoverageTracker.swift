@@ -45,7 +45,9 @@ final class CoverageTracker {
 
     func accept(_ order: BackfillOrder) throws {
         guard !archive.orders.contains(where: { $0.name == order.name }) else { return }
-        if order.cancelsOthers {
+        // An order that includes all that is under way carries it on.
+        let cancels = order.cancelsOthers && (order.ids.isEmpty || !archive.pending.subtracting(order.ids).isEmpty)
+        if cancels {
             archive.pending = IDRanges()
             archive.unread = IDRanges()
             try store.removeUnownedWants(.archive)
@@ -55,6 +57,9 @@ final class CoverageTracker {
         archive.unread.formUnion(new.subtracting(archive.pending))
         archive.pending.formUnion(new)
         if !order.readsAgain { try store.wantUnreadable(in: order.ids) }
+        for parent in try store.absentParents(ofOrphansIn: order.ids) where !archive.pending.contains(parent) {
+            try store.add(Want(id: parent, purpose: .archive))
+        }
         if !order.ids.isEmpty {
             archive.rate = order.rate
             archive.writesFiles = order.writesFiles
@@ -62,7 +67,7 @@ final class CoverageTracker {
         let state: Archive.OrderState = order.ids.isEmpty ? .done(unreadable: 0) : .underWay(order.ids)
         archive.orders = archive.orders.suffix(Archive.maxOrders - 1) + [Archive.Order(name: order.name, state: state)]
         // The threads that were begun are finished, whatever has become of the range that was to bring their items.
-        if order.cancelsOthers { try store.releaseParkedWants(.archive) }
+        if cancels { try store.releaseParkedWants(.archive) }
     }
 
     /// - Parameters:

@@ -8,6 +8,7 @@ import ThreadmillDocuments
 package struct PipelineStatus: Equatable, Sendable {
     /// The longest that a materializer which is at work goes without writing the file.
     package static let interval = Duration.seconds(5)
+    package static let stopped = "The materializer has stopped."
     static let maxListed = 100
 
     package var sources: [SourceStatus] = []

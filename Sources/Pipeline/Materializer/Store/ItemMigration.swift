@@ -42,10 +42,13 @@ struct ItemMigration {
         try store.transaction { try store.database.execute(script: "DROP TABLE thread_items") }
     }
 
+    static func isDone(in database: Database) throws -> Bool {
+        try database.first("SELECT 1 FROM sqlite_schema WHERE name = 'thread_items'") { _ in true } == nil
+    }
+
     /// Nil if there is no old table.
     private static func work(in database: Database) throws -> (threads: Int, bytes: Int, largestBytes: Int)? {
-        let exists = try database.first("SELECT 1 FROM sqlite_schema WHERE name = 'thread_items'") { _ in true }
-        guard exists == true else { return nil }
+        guard try !isDone(in: database) else { return nil }
         return try database.first("SELECT count(*), sum(length(record)), max(length(record)) FROM thread_items") {
             ($0.int(0), $0.int(1), $0.int(2))
         }

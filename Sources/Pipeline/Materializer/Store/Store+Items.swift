@@ -29,14 +29,18 @@ struct ItemRow {
     /// Nil unless a story's walk reaches it as the story or a comment.
     let placement: Placement?
 
-    /// Of two copies, the one under the thread that its own `parent` leads to counts. Failing that, the later one.
+    /// Of two copies, one that is deleted counts. Next is the one under the thread that its own `parent` leads to, and
+    /// then the later one.
     func outranks(_ other: ItemRow) -> Bool { rank > other.rank }
 
-    private var rank: (Int, Stamp, ItemID) { (placement.map { $0.isHome ? 2 : 1 } ?? 0, item.readAt, thread) }
+    private var rank: (Int, Stamp, ItemID) {
+        (item.isDeleted ? 3 : placement.map { $0.isHome ? 2 : 1 } ?? 0, item.readAt, thread)
+    }
 }
 
 extension Store {
-    private static let selectItems = "SELECT record, thread, is_home, parent, parent_by, depth FROM items"
+    private static let selectItems = "SELECT record, thread, is_home, parent, parent_by, depth, id FROM items"
+    private static let selectOrphans = "SELECT record, id, NULL, NULL, NULL, NULL, id FROM orphans"
 
     func items(in thread: ItemID) throws -> [Item] {
         try database.rows("SELECT record FROM items WHERE thread = ?", thread.rawValue) {
@@ -66,10 +70,18 @@ extension Store {
         try database.rows(Self.selectItems + " WHERE id = ?", id.rawValue, read: Self.row).max { $1.outranks($0) }
     }
 
-    /// Goes through the items after this ID in order, with the copy of each that counts, for as long as `goOn` says so.
+    /// The copies that other threads hold of this one's items, where those copies are deleted.
+    func deletionsElsewhere(ofItemsIn thread: ItemID) throws -> [Item] {
+        let sql = "SELECT b.record FROM items a JOIN items b ON b.id = a.id AND b.thread != ?1 WHERE a.thread = ?1"
+        return try database.rows(sql, thread.rawValue) { try StoredItem(decoding: $0.bytes(0)).item }.filter(
+            \.isDeleted)
+    }
+
+    /// Goes through the items and orphans after this ID in order, with the copy of each that counts, for as long as `goOn` says so.
     func scanItems(after id: Int, while goOn: (ItemRow) throws -> Bool) throws {
         var best: ItemRow?
-        try database.scan(Self.selectItems + " WHERE id > ? ORDER BY id", id) { columns in
+        let sql = "\(Self.selectItems) WHERE id > ?1 UNION ALL \(Self.selectOrphans) WHERE id > ?1 ORDER BY id"
+        try database.scan(sql, id) { columns in
             let row = try Self.row(columns)
             if let done = best, done.item.id != row.item.id {
                 best = nil

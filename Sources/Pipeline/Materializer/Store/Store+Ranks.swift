@@ -29,6 +29,14 @@ extension Store {
             Self.selectRanks + " WHERE number > ? ORDER BY number", number(.publishedRank) ?? 0, read: rank)
     }
 
+    /// In order of time.
+    func forEachRank(_ body: (RankRecord) throws -> Void) throws {
+        try database.scan(Self.selectRanks + " ORDER BY time, number") { row in
+            try body(rank(row))
+            return true
+        }
+    }
+
     func forgetRanks(of story: ItemID) throws { try database.run("DELETE FROM ranks WHERE thread = ?", story.rawValue) }
 
     private func rank(_ row: Row) throws -> RankRecord {

@@ -46,6 +46,8 @@ extension Store {
         for id in Set(unplaced).union(changed.filter { new?[$0] == nil }).sorted() {
             if let item = thread.items[id] {
                 try save(ItemRow(item: item, thread: thread.root, placement: nil))
+                // A deletion counts wherever it is seen, even under a comment's own document.
+                if item.isDeleted, try threads(holding: id).count > 1 { records.append(id) }
             } else {
                 try removeItem(id, from: thread.root)
             }

@@ -120,6 +120,14 @@ extension Store {
         try database.first("SELECT parent FROM orphans WHERE id = ?", id.rawValue) { ItemID($0.int(0)) }
     }
 
+    func absentParents(ofOrphansIn range: IDRanges) throws -> [ItemID] {
+        try range.ranges.flatMap {
+            try ids(
+                "SELECT DISTINCT parent FROM orphans WHERE id BETWEEN ? AND ? AND parent NOT IN (SELECT id FROM orphans)",
+                $0.lowerBound, $0.upperBound)
+        }
+    }
+
     func save(orphan: Item) throws {
         try database.run(
             "INSERT OR REPLACE INTO orphans VALUES (?, ?, ?)", orphan.id.rawValue, orphan.container?.rawValue,

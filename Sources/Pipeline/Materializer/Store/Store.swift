@@ -50,6 +50,17 @@ package final class Store {
         try ItemMigration(store: self).run(log: log)
     }
 
+    /// Opens the store for reading, as it is at this moment, beside any materializer. Nil if it must be upgraded first.
+    init?(reading folder: String) throws {
+        database = try Database(path: "\(folder)/\(Self.fileName)", isReadOnly: true)
+        try database.run("BEGIN")
+        guard try Self.schema.version(of: database) == Self.schema.version, try ItemMigration.isDone(in: database)
+        else {
+            return nil
+        }
+        generation = try database.first("SELECT value FROM meta WHERE name = 'generation'") { $0.text(0) } ?? ""
+    }
+
     /// Puts an error of the store in words that give the way out. Any other error is returned as it is.
     package static func explain(_ error: any Error, folder: String) -> any Error {
         let path = "\(folder)/\(fileName)"

@@ -3,6 +3,8 @@ import MachineCore
 import Messages
 
 package struct CrawlLimits: Sendable {
+    package static let reason = "the thread is over its limit of items or bytes"
+
     /// Of one thread. What is past either limit is listed by its parent and never read, so it shows as missing.
     package var maxItems = 200_000
     package var maxBytes = 256 << 20

@@ -53,8 +53,8 @@ package struct ItemsTask: FetchTask {
             bytesInAll += item.estimatedBytes
             step.reads = unseenRelatives(of: item).map(read)
         case (.item(let id), .failure(let failure)):
-            let isAbsent = !failure.isRefusal && (failure.kind == .absent || failure.kind == .permanent)
-            batch.failures[id] = ItemBatch.Failure(reason: failure.reason, isAbsent: isAbsent)
+
+            batch.failures[id] = ItemBatch.Failure(reason: failure.reason, isAbsent: failure.isAbsent)
         default: break
         }
         outstanding += step.reads.count - 1

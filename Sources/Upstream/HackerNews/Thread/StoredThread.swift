@@ -116,6 +116,14 @@ package struct StoredThread: Equatable, Sendable {
         return before != (failures, hasWholeRead)
     }
 
+    /// For an export, which must not show a text that is known to be deleted.
+    package mutating func apply(deletions: [Item]) {
+        for deleted in deletions {
+            items[deleted.id]?.isDeleted = true
+            items[deleted.id]?.by = deleted.by
+        }
+    }
+
     /// `--retain` counts from the last change of a thread that is not followed.
     package mutating func noteChange(at now: WallTime) { if !following.isFollowed { unfollowedAt = now } }
 

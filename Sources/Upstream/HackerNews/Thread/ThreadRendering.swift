@@ -39,8 +39,10 @@ extension StoryThread {
     /// mend such an item, so that is listed too.
     private static func missing(from walk: ThreadWalk, of thread: StoredThread) -> [MissingItem] {
         let isKeptCurrent = thread.following.isFollowed || thread.isTracked || thread.isArchived
+        let isFull = !walk.missing.isEmpty && !CrawlLimits().hasRoom(besides: thread.items.values)
+        let unexplained = isFull ? CrawlLimits.reason : "it has not been read"
         let unread = walk.missing.filter { !isKeptCurrent || thread.failures[$0] != .retrying }.map {
-            MissingItem(id: $0.rawValue, reason: thread.failures[$0]?.reason ?? "it has not been read")
+            MissingItem(id: $0.rawValue, reason: thread.failures[$0]?.reason ?? unexplained)
         }
         guard thread.isGivenUp else { return unread }
         return unread + thread.rereadState.unrefreshed.sorted(by: <).map { MissingItem(id: $0.rawValue, reason: $1) }

@@ -1,0 +1,66 @@
+import Basics
+import DocumentFormat
+import HackerNews
+import MachineCore
+import Messages
+import Observability
+import Runners
+import ThreadmillDocuments
+import XKCD
+
+/// `threadmill get`: one thread or comic, from upstream to stdout.
+struct GetCommand {
+    let configuration: Configuration
+    let subject: Subject
+    let printout: Printout
+    let log: Log
+
+    private var envelope: Envelope {
+        Envelope(revision: 1, updatedAt: Timestamp(unixSeconds: WallTime.now.unixSeconds), isDemo: configuration.isDemo)
+    }
+
+    func run() throws -> ExitStatus {
+        let reader = DirectReader(configuration)
+        switch subject {
+        case .thread(let root): return try printThread(root, with: reader)
+        case .comic(let id): return try printComic(id, with: reader)
+        case .polled, .items: preconditionFailure("A request names a thread or a comic")
+        }
+    }
+
+    private func printThread(_ root: ItemID, with reader: DirectReader) throws -> ExitStatus {
+        // A crawl would go on trying for all of --retry-for.
+        if case .failure(let failure) = reader.read(.item(root)) {
+            guard failure.isAbsent else { throw Failure(unreadable: "Item \(root)", Result<Reply, _>.failure(failure)) }
+            if let sentence = reader.notYetPosted(among: [root])[root] {
+                throw Failure(.fatal, cause: sentence, remedy: "")
+            }
+        }
+        var result = Result<StoryThread, ReadFailure>.failure(ReadFailure(.absent, "it has not been read"))
+        reader.threads([root], retryFor: configuration.fetcher.retryFor) { result = $1 }
+        guard case .success(let thread) = result else { throw Failure(unreadable: "Item \(root)", result) }
+
+        var story: StoryThread?
+        if let id = thread.storyID.flatMap(ItemID.init), case .success(.item(let item)) = reader.read(.item(id)) {
+            story = StoryThread(
+                reads: [
+                    ThreadRead(root: id, isWhole: true, following: Following(true, at: .distantPast), items: [item])
+                ])
+        }
+        try StandardOutput.write(printout.text(of: thread, under: story, envelope: envelope).bytes)
+        guard let missing = thread.missing.first else { return .done }
+        let count = thread.missing.count.counting("item")
+        log.write(.warning, "get", "\(count) could not be read, such as \(missing.id): \(missing.reason).")
+        return .incomplete
+    }
+
+    private func printComic(_ id: ComicID, with reader: DirectReader) throws -> ExitStatus {
+        let result = reader.read(.document(.comic(id)), from: XKCD.id)
+        guard case .success(.document(.comic(let raw, _), _)) = result else {
+            throw Failure(unreadable: "Comic \(id)", result)
+        }
+        let comic = Comic(raw, image: nil, isDemo: configuration.isDemo)
+        try StandardOutput.write(printout.text(of: comic, envelope: envelope).bytes)
+        return .done
+    }
+}
