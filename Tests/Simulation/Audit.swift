@@ -62,7 +62,9 @@ struct Audit {
     private func flawInDepartedThreads(besides followed: [Int]) -> String? {
         for story in materializer.documents(of: .thread).compactMap(\.number).sorted() where !followed.contains(story) {
             let file = document(.thread(story))
-            guard !plan.uses(.retention) || site.pastStories.contains(story), file["followed"] == .bool(false) else {
+            // A clock that is set back across a restart makes a thread expire late, which is the safe way to err.
+            let mayStay = !plan.uses(.retention) || plan.has(.wrongClocks) || site.pastStories.contains(story)
+            guard mayStay, file["followed"] == .bool(false) else {
                 return "thread \(story) should have been let go"
             }
             guard file["complete"] == .bool(true) else { return "thread \(story) was let go while incomplete" }

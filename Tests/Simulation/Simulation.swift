@@ -55,6 +55,20 @@ package final class Simulation {
         return Digest(of: broker.history.flatMap { $0.value ?? [] })
     }
 
+    /// For finding out why a seed fails: every record that has been published, in order.
+    package var history: [String] {
+        broker.history.compactMap { record in
+            let received = ConsumerRecord(
+                topicPartition: TopicPartition(record.topic, 0), offset: 0, key: record.key, value: record.value,
+                headers: record.headers)
+            guard record.value != Heartbeat.value else { return nil }
+            let message: Any? =
+                (try? Job(decoding: received)) ?? (try? Snapshot(decoding: received))
+                ?? (try? Control(decoding: received))
+            return "\(record.topic) \(String(utf8: record.key ?? [])) \(message ?? String(utf8: record.value ?? []))"
+        }
+    }
+
     private func step(for span: Duration = tick) throws {
         for _ in 0..<Int(span / Self.tick) {
             environment.now = environment.now + Self.tick

@@ -92,6 +92,13 @@ struct ByIDTests {
         #expect(asked.isEmpty && comments(of: 1) == nil)
     }
 
+    @Test func `an ancestor that happens to be announced first still brings its thread`() throws {
+        try startWholeSite()
+        try take(.new, [item(11, parent: 1)])
+        try take(.announced, [item(1, kids: [11])])
+        #expect(comments(of: 1) == [11])
+    }
+
     @Test func `a backfill asks only for what its range will not bring, and makes no events`() throws {
         try order(1...3)
         try take(.backfill, [item(1, kids: [2, 9])])

@@ -163,11 +163,14 @@ struct StoredThreadTests {
     }
 
     @Test func `an edit that only composes an accent is an edit`() throws {
-        let before = fold(read([item(1, text: "cafe\u{301}")]))
+        var before = fold(read([item(1, text: "cafe\u{301}")]))
+        _ = before.takeChangedItems()
         var after = before
         let hasChanged = after.merge(read([item(1, text: "caf\u{E9}", readAt: stamp(5))]), at: at(100))
+        let changed = after.takeChangedItems()
         let changes = ChangeSet(
-            from: ThreadWalk(before), to: try #require(ThreadWalk(after)), story: try #require(document(after)),
+            ThreadDiff(from: ThreadWalk(before), to: ThreadWalk(after), of: after, changed: changed), of: 1,
+            story: try #require(document(after)),
             newsSince: Timestamp(unixSeconds: 0))
         #expect(hasChanged && changes.changes.map(\.kind) == [.edited])
     }

@@ -8,6 +8,7 @@ import TestSupport
 let usage = """
     Usage: threadmill-lab simulate COUNT [FIRST-SEED]
            threadmill-lab digests COUNT [FIRST-SEED]
+           threadmill-lab history SEED
            threadmill-lab fuzz COUNT [FIRST-SEED]
            threadmill-lab bench [FOLDER-FOR-PLOTS]
            threadmill-lab soak MINUTES
@@ -48,6 +49,10 @@ case "digests" where !numbers.isEmpty:
         do { say("\(seed) \(try Simulation(seed: seed).run())") } catch { return "\(error)" }
         return nil
     }
+case "history" where !numbers.isEmpty:
+    let simulation = try Simulation(seed: numbers[0])
+    let outcome = Result { try simulation.run() }
+    say((simulation.history + ["\(outcome)"]).joined(separator: "\n"))
 case "fuzz" where !numbers.isEmpty:
     trySeeds { seed in
         var random = SeededRandom(seed: seed)

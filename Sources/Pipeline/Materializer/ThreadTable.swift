@@ -21,10 +21,9 @@ final class ThreadTable {
 
     /// What one save has changed.
     struct Update {
-        let before: ThreadWalk?
-        let changedItems: Set<ItemID>
-        /// The items whose records on `items` may have changed, in no order.
-        var records: [ItemID] = []
+        let diff: ThreadDiff
+        /// The items whose records on `items` may have changed.
+        let records: [ItemID]
     }
 
     private let store: Store
@@ -66,13 +65,13 @@ final class ThreadTable {
     ///   - walk: Of the thread as it is now. Nil if it has no document.
     @discardableResult func save(_ thread: OpenThread, as walk: ThreadWalk?) throws -> Update {
         if let walk { thread.stored.prune(to: walk) }
-        var update = Update(before: thread.walk, changedItems: thread.stored.takeChangedItems())
+        let changed = thread.stored.takeChangedItems()
+        let diff = ThreadDiff(from: thread.walk, to: walk, of: thread.stored, changed: changed)
         thread.walk = walk
         thread.rendering = walk.map {
-            RenderedThread($0, of: thread.stored, reusing: thread.rendering, changed: update.changedItems)
+            RenderedThread($0, of: thread.stored, reusing: thread.rendering.map { ($0, diff) })
         }
-        update.records = try store.saveItems(
-            of: thread.stored, changed: update.changedItems, from: update.before, to: walk)
+        let update = Update(diff: diff, records: try store.saveItems(of: thread.stored, diff))
         try store.saveHeader(of: thread.stored)
         try store.saveSummary(of: thread.stored, document: thread.rendering?.story)
         keep(thread)

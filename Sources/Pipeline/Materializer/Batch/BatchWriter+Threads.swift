@@ -60,7 +60,7 @@ extension BatchWriter {
 
     private mutating func revise(_ thread: OpenThread, foundBy finder: ChangeFinder?, wasReadByID: Bool) throws {
         let (root, walk) = (thread.stored.root, ThreadWalk(thread.stored))
-        if wasReadByID, walk != nil { thread.stored.noteChange(at: retentionTime) }
+        if wasReadByID, walk != nil { thread.stored.restartRetention(at: retentionTime) }
         let update = try threads.save(thread, as: walk)
         try store.post(items: update.records)
         if thread.stored.following.isFollowed || ranks.isListed(root) { staleSummaries.insert(.lists) }
@@ -68,13 +68,11 @@ extension BatchWriter {
         try ranks.threadChanged(root, at: min(now, WallTime(microseconds: walk.root.readAt.microseconds)))
 
         // The past makes no events.
-        let isSilent = update.before == nil && thread.stored.isArchived && !thread.stored.following.isFollowed
+        let isSilent = update.diff.before == nil && thread.stored.isArchived && !thread.stored.following.isFollowed
         let changes =
             isSilent && !thread.stored.isTracked
-            ? nil : ChangeSet(from: update.before, to: walk, story: rendering.story, newsSince: firstPass)
-        if let finder, let before = update.before, let changes {
-            foundChanges += FoundChange.all(from: before, to: walk, changes, update.changedItems, by: finder)
-        }
+            ? nil : ChangeSet(update.diff, of: root, story: rendering.story, newsSince: firstPass)
+        if let finder, update.diff.before != nil { foundChanges += FoundChange.all(in: update.diff, by: finder) }
         try reviser.revise(
             .thread(root.rawValue), as: RenderedDocument(thread: rendering, hasFile: thread.stored.hasFile),
             changes: changes, at: now)

@@ -34,6 +34,8 @@ struct ItemLinker {
         let unknown = (batch.ids + batch.items.compactMap(\.container)).withoutRepeats().filter { holders[$0] == nil }
         holders.merge(try store.threads(holding: unknown)) { $1 }
         let wanters = Dictionary(grouping: wants.filter { $0.owner != nil }, by: \.id)
+        // Whichever read brings such an item first answers the want, so it must do what the want was for.
+        let sought = Set(wants.filter(\.purpose.bringsThreads).map(\.id))
         let stored = Dictionary(try store.orphans(among: batch.items.map(\.id)).map { ($0.id, $0) }) { $1 }
 
         var waiting: [ItemID?: [Item]] = [:]
@@ -42,7 +44,8 @@ struct ItemLinker {
                 try store.removeOrphan(item.id)
                 if orphan.readAt > item.readAt { item = orphan }
             }
-            let isKept = batch.purpose.bringsThreads || stored[item.id] != nil || isHeld(item.id)
+            let isKept =
+                batch.purpose.bringsThreads || sought.contains(item.id) || stored[item.id] != nil || isHeld(item.id)
             let underParent = item.container.flatMap { holders[$0] } ?? []
             var roots = underParent + (holders[item.id] ?? []) + (wanters[item.id] ?? []).compactMap(\.owner)
             if item.isStory, isKept { roots.append(item.id) }

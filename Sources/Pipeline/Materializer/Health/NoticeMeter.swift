@@ -34,20 +34,21 @@ package struct FoundChange {
     let item: Item
     let finder: ChangeFinder
 
-    static func all(
-        from before: ThreadWalk, to after: ThreadWalk, _ events: ChangeSet, _ changed: Set<ItemID>,
-        by finder: ChangeFinder
-    ) -> [FoundChange] {
-        var found: [FoundChange] = events.changes.compactMap { change in
-            guard change.fields != ["depth"], let stop = after[change.item] ?? before[change.item] else { return nil }
-            return FoundChange(kind: before[change.item] == nil ? .comment : .edit, item: stop.item, finder: finder)
-        }
-        for id in changed {
-            guard let old = before[id]?.item, let new = after[id]?.item else { continue }
-            if old.score != new.score { found.append(FoundChange(kind: .score, item: new, finder: finder)) }
-            if old.kids.filter(Set(new.kids).contains) != new.kids.filter(Set(old.kids).contains) {
-                found.append(FoundChange(kind: .order, item: new, finder: finder))
+    static func all(in diff: ThreadDiff, by finder: ChangeFinder) -> [FoundChange] {
+        var found: [FoundChange] = []
+        for difference in diff.differences {
+            let new = difference.item
+            func add(_ kind: Kind, if isSo: Bool) {
+                if isSo { found.append(FoundChange(kind: kind, item: new, finder: finder)) }
             }
+            guard let (old, oldStop) = difference.old else {
+                add(.comment, if: new.isLive)
+                continue
+            }
+            let isMoved = oldStop.parent != difference.stop.parent
+            add(.edit, if: isMoved || old.state != new.state || !new.editedFields(since: old).isEmpty)
+            add(.score, if: old.score != new.score)
+            add(.order, if: old.kids.filter(Set(new.kids).contains) != new.kids.filter(Set(old.kids).contains))
         }
         return found
     }

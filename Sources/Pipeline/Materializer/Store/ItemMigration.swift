@@ -63,7 +63,8 @@ struct ItemMigration {
             var thread = try StoredThread.Header(decoding: record).thread(with: [])
             try store.database.run("DELETE FROM thread_items WHERE id = (SELECT min(id) FROM thread_items)")
             let changed = thread.takeChangedItems()
-            _ = try store.saveItems(of: thread, changed: changed, from: nil, to: ThreadWalk(thread))
+            _ = try store.saveItems(
+                of: thread, ThreadDiff(from: nil, to: ThreadWalk(thread), of: thread, changed: changed))
             try store.saveHeader(of: thread)
             if thread.items[thread.root]?.isStory == false {
                 try store.database.run("UPDATE threads SET is_subthread = 1 WHERE id = ?", thread.root.rawValue)

@@ -22,37 +22,42 @@ extension Store {
 
     /// Writes the row of each item whose content or placement has changed.
     /// - Returns: The items whose records may have changed.
-    func saveItems(of thread: StoredThread, changed: Set<ItemID>, from old: ThreadWalk?, to new: ThreadWalk?) throws
-        -> [ItemID]
-    {
-        // Under a comment's own document, items have no records. They have those under their story.
-        let (old, new) = (old?.root.isStory == true ? old : nil, new?.root.isStory == true ? new : nil)
-        var isRetitled = false
-        if let old, let new { isRetitled = new.root.editedFields(since: old.root).contains { $0 != "text" } }
+    func saveItems(of thread: StoredThread, _ diff: ThreadDiff) throws -> [ItemID] {
+        // Under a comment's own document, items have no placement and no record. They have those under their story.
+        let isStory = diff.after?.root.isStory == true
         var records: [ItemID] = []
-        for stop in new?.stops ?? [] {
-            let (id, before) = (stop.item.id, old?[stop.item.id])
-            guard before?.placement != stop.placement || changed.contains(id) else {
-                if isRetitled || id == thread.root, stop.item.isLive { records.append(id) }
+        func save(_ item: Item, at placement: Placement?, hasOrHadRecord: Bool) throws {
+            try self.save(ItemRow(item: item, thread: thread.root, placement: placement))
+            // Another thread may hold an older copy that is live.
+            if try hasOrHadRecord || (!item.isLive && threads(holding: item.id).count > 1) { records.append(item.id) }
+        }
+        let wasStory = diff.before?.root.isStory == true
+        for difference in diff.differences {
+            let stop = difference.stop
+            try save(
+                difference.item, at: isStory ? Placement(stop, in: thread) : nil,
+                hasOrHadRecord: (isStory && stop.isLive) || (wasStory && difference.old?.stop.isLive == true))
+        }
+        for (id, hadRecord) in diff.gone.map({ ($0.id, wasStory) }) + diff.changedElsewhere.map({ ($0, false) }) {
+            guard let item = thread.items[id] else {
+                try removeItem(id, from: thread.root)
+                if hadRecord { records.append(id) }
                 continue
             }
-            try save(ItemRow(item: thread.items[id] ?? stop.item, thread: thread.root, placement: stop.placement))
-            // Another thread may hold an older copy that is live.
-            if try stop.item.isLive || before?.item.isLive == true || threads(holding: id).count > 1 {
-                records.append(id)
-            }
+            try save(item, at: nil, hasOrHadRecord: hadRecord)
         }
-        let unplaced = (old?.stops ?? []).filter { new?[$0.item.id] == nil }.map(\.item.id)
-        for id in Set(unplaced).union(changed.filter { new?[$0] == nil }).sorted() {
-            if let item = thread.items[id] {
-                try save(ItemRow(item: item, thread: thread.root, placement: nil))
-                // A deletion counts wherever it is seen, even under a comment's own document.
-                if item.isDeleted, try threads(holding: id).count > 1 { records.append(id) }
-            } else {
-                try removeItem(id, from: thread.root)
+        guard let before = diff.before, let after = diff.after, isStory || wasStory else { return records }
+        guard isStory == wasStory else {
+            for stop in after.stops {
+                guard let item = thread.items[stop.id] else { continue }
+                try save(item, at: isStory ? Placement(stop, in: thread) : nil, hasOrHadRecord: true)
             }
+            return records
         }
-        return records + unplaced
+        // The story's record has its count of comments, and every record has its title and URL.
+        let isRetitled = after.root.editedFields(since: before.root).contains { $0 != "text" }
+        let hasNewCount = before.stops.count(where: \.isLive) != after.stops.count(where: \.isLive)
+        return records + after.stops.prefix(isRetitled ? .max : hasNewCount ? 1 : 0).filter(\.isLive).map(\.id)
     }
 
     /// - Parameters:

@@ -28,7 +28,10 @@ package struct Item: Equatable, Sendable {
     }
 
     /// Its text will appear within minutes, perhaps with no announcement.
-    package var isDelayed: Bool { text == "[delayed]" }
+    package var isDelayed: Bool { hasText("[delayed]") }
+
+    /// The lengths settle nearly every case, and comparing those touches no text.
+    package func hasText(_ whole: String) -> Bool { text?.utf8.count == whole.utf8.count && text == whole }
 
     /// The items to read next.
     package var children: [ItemID] { parts.isEmpty ? kids : parts + kids }

@@ -49,11 +49,18 @@ package struct Outline: Sendable {
 
     package mutating func adopt(_ reads: [ThreadRead], root: ItemID, asOf: Stamp, begunAt: Instant, limits: CrawlLimits)
     {
+
+        var hasOnlyGrown = !reads.contains(where: \.isWhole)
         for read in reads {
             nodes.reserveCapacity(read.items.count)
             for item in read.items where nodes[item.id].map({ $0.readAt <= item.readAt }) ?? true {
-                let node = Node(children: item.children, readAt: item.readAt, asOf: asOf, bytes: item.estimatedBytes)
-                bytes += node.bytes - (nodes.updateValue(node, forKey: item.id)?.bytes ?? 0)
+                let old = nodes[item.id]
+                let node = Node(
+                    children: item.children, readAt: item.readAt, asOf: asOf, bytes: item.estimatedBytes,
+                    listedBy: old?.listedBy)
+                nodes[item.id] = node
+                bytes += node.bytes - (old?.bytes ?? 0)
+                if hasOnlyGrown, let old { hasOnlyGrown = Set(node.children).isSuperset(of: old.children) }
                 if item.isDelayed {
                     rechecks[item.id] = rechecks[item.id] ?? (RecheckSchedule(maxGap: 4), begunAt)
                 } else if !rechecks.isEmpty {
@@ -64,7 +71,20 @@ package struct Outline: Sendable {
                 rechecks[id] = (RecheckSchedule(maxGap: 16), begunAt)
             }
         }
+        let ids = hasOnlyGrown ? reads.flatMap(\.items).map(\.id) : []
+        if hasOnlyGrown, linkChildren(of: ids), ids.allSatisfy({ $0 == root || nodes[$0]?.listedBy != nil }) { return }
         relink(from: root, at: begunAt, hasRoom: nodes.count < limits.maxItems / 2 && bytes < limits.maxBytes / 2)
+    }
+
+    /// The usual refresh only adds comments, and needs no walk of the whole thread. Returns false if one is unknown.
+    private mutating func linkChildren(of parents: [ItemID]) -> Bool {
+        for parent in parents {
+            for child in nodes[parent]?.children ?? [] {
+                guard knows(child) else { return false }
+                if nodes[child]?.listedBy == nil { nodes[child]?.listedBy = parent }
+            }
+        }
+        return true
     }
 
     /// Notes under what each item is listed, and forgets those that the root no longer leads to.

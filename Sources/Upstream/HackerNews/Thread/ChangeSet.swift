@@ -25,34 +25,33 @@ package struct ChangeSet: Equatable, Sendable {
 
     /// Compares raw items, so that a better cleaner is not a flood of edits.
     /// - Parameters:
-    ///   - before: Nil for a first read.
-    ///   - after: The thread now.
+    ///   - diff: With no earlier walk, it is a first read.
+    ///   - root: The thread.
     ///   - story: As the document has it now.
     ///   - newsSince: In a first read, an item that was posted earlier is no news.
-    package init(from before: ThreadWalk?, to after: ThreadWalk, story: StoryThread, newsSince: Timestamp) {
-        root = after.root.id
-        isInitial = before == nil
+    package init(_ diff: ThreadDiff, of root: ItemID, story: StoryThread, newsSince: Timestamp) {
+        self.root = root
+        isInitial = diff.before == nil
         title = story.title
         url = story.url
         storyID = story.storyID
-        for stop in after.stops {
-            let item = stop.item
-            guard let old = before?[item.id], old.item.isLive else {
+        for difference in diff.differences {
+            let (item, stop) = (difference.item, difference.stop)
+            guard let old = difference.old, old.stop.isLive else {
                 let isNews = !isInitial || item.unixTime ?? .min >= newsSince.unixSeconds
-                if item.isLive { changes.append(Change(kind: .added, item: item.id, state: .live, isNews: isNews)) }
+                if stop.isLive { changes.append(Change(kind: .added, item: item.id, state: .live, isNews: isNews)) }
                 continue
             }
-            guard item.isLive else {
+            guard stop.isLive else {
                 changes.append(Change(kind: .removed, item: item.id, state: item.state))
                 continue
             }
             var fields = item.editedFields(since: old.item)
-            if stop.placement.parent != old.placement.parent { fields.append("parent") }
-            if stop.placement.depth != old.placement.depth { fields.append("depth") }
+            if stop.parent != old.stop.parent { fields.append("parent") }
+            if stop.depth != old.stop.depth { fields.append("depth") }
             if !fields.isEmpty { changes.append(Change(kind: .edited, item: item.id, state: .live, fields: fields)) }
         }
-        let gone = before?.stops.filter { after[$0.item.id] == nil && $0.item.isLive } ?? []
-        changes += gone.map(\.item.id).sorted().map { Change(kind: .removed, item: $0, state: .moved) }
+        changes += diff.gone.filter(\.isLive).map { Change(kind: .removed, item: $0.id, state: .moved) }
     }
 
     package init(expiring root: ItemID, title: String?, url: String?, story: ItemID?) {

@@ -4,11 +4,11 @@ import ThreadmillDocuments
 extension Item {
     package var state: ItemState {
         if isDeleted { return .deleted }
-        if isDead || text == "[dead]" || text == "[flagged]" { return .dead }
+        if isDead || hasText("[dead]") || hasText("[flagged]") { return .dead }
         return isDelayed ? .delayed : .live
     }
 
-    package var isLive: Bool { state == .live }
+    package var isLive: Bool { !isDeleted && !isDead && !hasText("[dead]") && !hasText("[flagged]") && !isDelayed }
 
     /// Whether only their stamps differ.
     package func hasSameContent(as other: Item) -> Bool {

@@ -31,8 +31,9 @@ package struct StoredThread: Equatable, Sendable {
     package private(set) var isArchived = false
     /// False if only a backfill with `--store-only` has asked for it.
     package var hasFile = true
-    /// The items that have come, changed or gone since ``takeChangedItems()``. A new stamp is no change.
-    private var changedItems = Set<ItemID>()
+    /// The items that have come, changed or gone since ``takeChangedItems()``, each as it was then, if it was held.
+    /// A new stamp is no change.
+    private var changedItems: [ItemID: Item?] = [:]
 
     package init(root: ItemID) { self.root = root }
 
@@ -42,8 +43,8 @@ package struct StoredThread: Equatable, Sendable {
         following = Following(false, at: .distantPast)
     }
 
-    package mutating func takeChangedItems() -> Set<ItemID> {
-        defer { changedItems = [] }
+    package mutating func takeChangedItems() -> [ItemID: Item?] {
+        defer { changedItems = [:] }
         return changedItems
     }
 
@@ -125,7 +126,7 @@ package struct StoredThread: Equatable, Sendable {
     }
 
     /// `--retain` counts from the last change of a thread that is not followed.
-    package mutating func noteChange(at now: WallTime) { if !following.isFollowed { unfollowedAt = now } }
+    package mutating func restartRetention(at now: WallTime) { if !following.isFollowed { unfollowedAt = now } }
 
     /// Forgets what the walk did not reach.
     package mutating func prune(to walk: ThreadWalk) {
@@ -134,8 +135,7 @@ package struct StoredThread: Equatable, Sendable {
         guard items.count > walk.heldCount else { return }
         let oldest = rereadState.wholeReadAsOf - Self.graceForUnlinked
         for id in items.filter({ !walk.reaches($0.key) && $0.value.readAt <= oldest }).keys {
-            items[id] = nil
-            changedItems.insert(id)
+            noteChange(of: id, from: items.removeValue(forKey: id))
         }
     }
 
@@ -144,7 +144,8 @@ package struct StoredThread: Equatable, Sendable {
 
     /// Makes it a followed thread of which nothing has been read.
     package mutating func startAfresh() {
-        let (dropped, wasArchived) = (changedItems.union(items.keys), isArchived)
+        for (id, item) in items { noteChange(of: id, from: item) }
+        let (dropped, wasArchived) = (changedItems, isArchived)
         self = StoredThread(root: root)
         isArchived = wasArchived
         changedItems = dropped
@@ -155,6 +156,10 @@ package struct StoredThread: Equatable, Sendable {
         startAfresh()
         following = last
         isExpired = true
+    }
+
+    private mutating func noteChange(of id: ItemID, from old: Item?) {
+        if changedItems.index(forKey: id) == nil { changedItems.updateValue(old, forKey: id) }
     }
 
     /// Each item of a read bears a stamp after the read's own, so an earlier part that has arrived can be counted.
@@ -188,7 +193,7 @@ package struct StoredThread: Equatable, Sendable {
         }
         for item in found {
             guard let held = items.updateValue(item, forKey: item.id) else {
-                changedItems.insert(item.id)
+                noteChange(of: item.id, from: nil)
                 hasChanged = true
                 continue
             }
@@ -208,7 +213,7 @@ package struct StoredThread: Equatable, Sendable {
         for held in replaced {
             keepUnconfirmedKids(of: held)
             guard items[held.id]?.hasSameContent(as: held) != true else { continue }
-            changedItems.insert(held.id)
+            noteChange(of: held.id, from: held)
             hasChanged = true
         }
         return dropMovedSuspects() || hasChanged
@@ -231,8 +236,8 @@ package struct StoredThread: Equatable, Sendable {
     private mutating func dropMovedSuspects() -> Bool {
         let moved = rereadState.suspects.filter { id, suspect in items[id]?.parent ?? suspect.parent != suspect.parent }
         for (id, suspect) in moved {
+            noteChange(of: suspect.parent, from: items[suspect.parent])
             items[suspect.parent]?.kids.removeAll { $0 == id }
-            changedItems.insert(suspect.parent)
             rereadState.suspects[id] = nil
         }
         return !moved.isEmpty
@@ -270,7 +275,7 @@ extension StoredThread {
             thread.rereadState = try wire.read(tag: .rereadState) ?? RereadState()
             guard wire.version >= 2 else {
                 for item in try wire.read() as [Item] { thread.items[item.id] = item }
-                thread.changedItems = Set(thread.items.keys)
+                thread.changedItems = thread.items.mapValues { _ in nil }
                 return
             }
             thread.rereadState = try wire.read()
@@ -287,14 +292,19 @@ extension StoredThread {
             }
         }
 
-        /// Each ID and stamp is written as its difference from the one before, which takes a third of the room.
+        /// Each ID and stamp is written as its difference from the one before, which takes half the room.
         package func write(to wire: inout WireWriter) {
             wire.write(
                 thread.root, thread.following, thread.unfollowedAt, thread.hasWholeRead, thread.isExpired,
                 thread.failures, thread.rereadState, thread.story, thread.isTracked, thread.isArchived, thread.hasFile)
-            let stamps = thread.items.values.map { ($0.id.rawValue, $0.readAt.microseconds) }.sorted { $0.0 < $1.0 }
-            let pairs = zip([(0, 0)] + stamps, stamps)
-            wire.write(pairs.map { $1.0 - $0.0 }, pairs.map { $1.1 - $0.1 })
+            var (idSteps, stampSteps): ([Int], [Int]) = ([], [])
+            var last = (id: 0, readAt: 0)
+            for item in thread.items.values {
+                idSteps.append(item.id.rawValue - last.id)
+                stampSteps.append(item.readAt.microseconds - last.readAt)
+                last = (item.id.rawValue, item.readAt.microseconds)
+            }
+            wire.write(idSteps, stampSteps)
         }
     }
 }

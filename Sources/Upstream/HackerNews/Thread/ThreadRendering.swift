@@ -9,7 +9,7 @@ extension StoryThread {
     /// The whole document. The materializer uses ``RenderedThread``, which gives the same with less work.
     package init(_ walk: ThreadWalk, of thread: StoredThread) {
         self.init(storyOf: walk, in: thread)
-        comments = walk.shownComments.indices.map { Comment(walk.stops[$0]) }
+        comments = walk.shownComments.compactMap { Comment(at: walk.stops[$0], in: thread) }
         commentCount = comments.count { $0.state == .live }
     }
 
@@ -50,12 +50,36 @@ extension StoryThread {
 }
 
 extension Comment {
-    init(_ stop: ThreadWalk.Stop) {
-        let (item, clean) = (stop.item, stop.item.cleanText)
+    /// Nil for the root.
+    init?(at stop: ThreadWalk.Stop, in thread: StoredThread) {
+        guard let item = thread.items[stop.id], let parent = stop.parent, let depth = stop.depth else { return nil }
+        let clean = item.cleanText
         self.init(
-            id: item.id.rawValue, parent: stop.placement.parent?.rawValue ?? 0, depth: stop.placement.depth ?? 0,
+            id: item.id.rawValue, parent: parent.rawValue, depth: depth,
             state: item.state, by: item.by, time: Timestamp(upstream: item.unixTime), text: clean.text,
             html: clean.html, links: clean.links)
+    }
+}
+
+/// Where an item stands in a story's thread, as its record needs it. The story has no parent and no depth.
+package struct Placement: Equatable, Sendable {
+    package let parent: ItemID?
+    package let parentBy: String?
+    package let depth: Int?
+    /// See ``ThreadWalk/Stop/isHome``.
+    package let isHome: Bool
+
+    package init(parent: ItemID?, parentBy: String?, depth: Int?, isHome: Bool) {
+        self.parent = parent
+        self.parentBy = parentBy
+        self.depth = depth
+        self.isHome = isHome
+    }
+
+    package init(_ stop: ThreadWalk.Stop, in thread: StoredThread) {
+        self.init(
+            parent: stop.parent, parentBy: stop.parent.flatMap { thread.items[$0]?.by }, depth: stop.depth,
+            isHome: stop.isHome)
     }
 }
 
