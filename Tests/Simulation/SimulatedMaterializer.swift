@@ -46,6 +46,17 @@ final class SimulatedMaterializer: Disk, Publisher {
         }
     }
 
+    /// What the store is still waiting for.
+    var openWork: [String] {
+        let sql = """
+            SELECT printf('want %d, purpose %d, owner %d, due %s, tries %d', id, purpose, owner, due, tries) FROM wants
+            WHERE purpose != \(ItemsJob.Purpose.scheduled.rawValue)
+            UNION ALL SELECT printf('orphan %d of %d', id, parent) FROM orphans
+            UNION ALL SELECT printf('thread %d is %s', id, state) FROM threads WHERE state != 'live'
+            """
+        return (try? database.rows(sql) { $0.text(0) }) ?? []
+    }
+
     private var batchSize: Int {
         environment.strikes(.slowBroker, 0.3) || environment.plan.has(.tinySnapshots) ? 1 : 50
     }

@@ -55,7 +55,7 @@ package final class Simulation {
         return Digest(of: broker.history.flatMap { $0.value ?? [] })
     }
 
-    /// For finding out why a seed fails: every record that has been published, in order.
+    /// For finding out why a seed fails: every record that has been published, in order, and then the open work.
     package var history: [String] {
         broker.history.compactMap { record in
             let received = ConsumerRecord(
@@ -66,7 +66,7 @@ package final class Simulation {
                 (try? Job(decoding: received)) ?? (try? Snapshot(decoding: received))
                 ?? (try? Control(decoding: received))
             return "\(record.topic) \(String(utf8: record.key ?? [])) \(message ?? String(utf8: record.value ?? []))"
-        }
+        } + stack.materializer.openWork
     }
 
     private func step(for span: Duration = tick) throws {

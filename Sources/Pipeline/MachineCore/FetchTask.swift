@@ -44,7 +44,8 @@ package struct TaskStep {
         guard case .failure(let failure) = outcome.result else {
             return .last(.failure(subject, reason: "the reply is of another kind"))
         }
-        let retry = failure.retryAfter.map { RetryAfter(now.wall + $0, definition: definition) }
+        var retry = failure.retryAfter.map { RetryAfter(now.wall + $0, definition: definition) }
+        retry?.waitMilliseconds = failure.retryAfter.map { $0.microseconds / 1000 }
         return .last(.failure(subject, reason: failure.reason, retry: retry))
     }
 }

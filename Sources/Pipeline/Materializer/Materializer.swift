@@ -353,7 +353,10 @@ package final class Materializer {
             for root in roots { try writer.expire(root) }
             for key in retired { try writer.expire(retired: key) }
             try forgetOldThreads(at: now.wall)
+            // Their wants have gone with them, which may be the end of a backfill.
+            writer.announcements += try coverage.save(stamp: latestStamp, at: writer.retentionTime)
         }
+        isCoverageStatusStale = true
         pending.formUnion(writer.staleSummaries)
         if delivering { try conclude(writer, at: now) }
         return true

@@ -183,6 +183,8 @@ package struct RetryAfter: Equatable, Sendable, WireValue {
     package let time: WallTime
     /// Of the feed's definition when it asked. After an edit to that, the wait may concern another server.
     package let definition: Digest?
+    /// How long it asked for. ``time`` is by a fetcher's clock, and this bounds the harm if that is ahead.
+    package var waitMilliseconds: Int?
 
     package init(_ time: WallTime, definition: Digest? = nil) {
         self.time = time
@@ -191,11 +193,13 @@ package struct RetryAfter: Equatable, Sendable, WireValue {
 
     package init(from wire: inout WireReader) throws(WireError) {
         try self.init(wire.read(), definition: wire.read(tag: .definition))
+        waitMilliseconds = try wire.read(tag: .waitMilliseconds)
     }
 
     package func write(to wire: inout WireWriter) {
         wire.write(time)
         wire.write(definition, tag: .definition)
+        wire.write(waitMilliseconds, tag: .waitMilliseconds)
     }
 }
 

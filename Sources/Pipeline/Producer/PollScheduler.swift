@@ -71,7 +71,8 @@ struct PollScheduler: Sendable {
         polls[index].pollState = pollState
         polls[index].notBefore = .distantPast
         if let retry = pollState.retry, retry.definition == polls[index].definition {
-            polls[index].notBefore = now.instant + min(retry.time - now.wall, Self.maxRetryAfter)
+            let asked = retry.waitMilliseconds.map { Duration.milliseconds(max(0, $0)) } ?? Self.maxRetryAfter
+            polls[index].notBefore = now.instant + min(retry.time - now.wall, asked, Self.maxRetryAfter)
         }
         if case .issued(let issuedAt, let after) = polls[index].state, asOf > after {
             polls[index].state = .answered(issuedAt: issuedAt)

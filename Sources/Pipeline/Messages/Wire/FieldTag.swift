@@ -15,4 +15,5 @@ package enum FieldTag: Int, Sendable {
     case isPartOfWhole = 12
     case stories = 13
     case itemsInAllParts = 14
+    case waitMilliseconds = 15
 }
