@@ -13,7 +13,7 @@ import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = ROOT / ".build/release/threadmill"
@@ -52,6 +52,7 @@ def http(url, method="GET", **headers):
 class Site:
     def __init__(self):
         self.items, self.top, self.updates, self.comics, self.documents = {}, [], [], {}, {}
+        self.items_asked = []
         site = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -81,6 +82,7 @@ class Site:
 
     def answer(self, path):
         if found := re.fullmatch(r"/v0/item/(\d+).json", path):
+            self.items_asked.append(int(found[1]))
             return self.items.get(int(found[1]))
         if found := re.fullmatch(r"/xkcd/(?:(\d+)/)?info.0.json", path):
             return self.comics.get(int(found[1] or max(self.comics, default=0)))
@@ -144,6 +146,21 @@ class Rig:
 
     def start(self, words, *more):
         return self.spawn(BINARY, *words.split(), *more)
+
+    def run(self, words, *more, status=0):
+        """Runs a command to its end, which must be with this status."""
+        command = [BINARY, *words.split(), *map(str, more)]
+        done = subprocess.run(command, env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=60)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def export(self, *flags):
+        return [json.loads(line) for line in self.run("export", *flags).stdout.split("\n")[:-1]]
+
+    def request(self, text):
+        producer = Producer({"bootstrap.servers": self.env["THREADMILL_BROKERS"], "log_level": 0})
+        producer.produce("threadmill.requests", text)
+        assert producer.flush(30) == 0
 
     def start_broker(self, *flags):
         said = self.start("broker", *flags).said

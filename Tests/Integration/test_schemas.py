@@ -66,7 +66,7 @@ def test_a_field_that_is_unknown_or_absent_is_noticed_through_the_shared_parts()
 
 def check_topics(rig, prefix):
     description, kinds = load("asyncapi.yaml"), set()
-    for name in ("threads", "comics", "lists", "changes"):
+    for name in ("threads", "comics", "lists", "items", "ranks", "changes"):
         channel = description["channels"][name]
         assert channel["address"] == f"{{prefix}}.{name}"
         for _, value in rig.records(name, prefix):
@@ -84,7 +84,10 @@ def test_every_kind_of_document_fits_its_schema(rig):
         document = json.loads(path.read_bytes())
         check(document, f"{document['kind']}.schema.json")
     check(rig.read("status.json"), "status.schema.json")
-    assert check_topics(rig, "threadmill-demo") == {"thread", "list", "comic", "comic-index", "search", "feed", "added"}
+    documents = {"thread", "list", "comic", "comic-index", "search", "feed"}
+    assert check_topics(rig, "threadmill-demo") == documents | {"item", "rank", "added"}
+    for kind in ("item", "rank", "thread"):
+        check(rig.export("--demo", "--rows", f"{kind}s")[-1], f"{kind}.schema.json")
 
 
 def test_a_list_that_is_no_longer_configured_fits_its_schema(rig):
@@ -108,7 +111,47 @@ def test_every_kind_of_event_and_every_gap_fits_its_schema(rig):
     eventually(lambda: [c["text"] for c in rig.read(f"hn/threads/{story}.json")["comments"]] == ["Uno"])
     site.top.remove(story)
     eventually(lambda: (str(story), None) in rig.records("threads"))
-    assert check_topics(rig, "threadmill") == {"thread", "list", "added", "edited", "removed", "expired"}
+    assert check_topics(rig, "threadmill") == {
+        "thread",
+        "list",
+        "item",
+        "rank",
+        "added",
+        "edited",
+        "removed",
+        "expired",
+    }
+
+
+def test_the_thread_of_a_requested_comment_fits_its_schema(rig):
+    site = rig.site
+    story = site.add(type="story", title="On no list")
+    comment = site.comment(story, "Asked for")
+    reply = site.comment(comment, "Below it")
+    site.comic(7)
+    rig.start_broker()
+    rig.request(f"hn:{comment}")
+    rig.request("https://xkcd.com/7/")
+    rig.start("run --lists none")
+    eventually(lambda: len(rig.records("changes")) == 5 and rig.records("comics") and rig.records("items"))
+    assert check_topics(rig, "threadmill") >= {"thread", "comic", "item", "added"}
+    assert rig.read(f"hn/threads/{comment}.json")["story_id"] == story
+    events = {(int(key), event.get("story_id")) for key, event in rig.records("changes")}
+    assert events == {(story, None), (comment, story)}
+    assert dict(rig.records("items"))[str(reply)]["thread_id"] == story
+    check(json.loads(rig.run("get --format json --max-depth 0", comment).stdout), "thread.schema.json")
+
+
+def test_the_status_of_the_whole_site_and_of_a_backfill_fits_its_schema(rig):
+    site = rig.site
+    site.story("Before the start")
+    rig.run("backfill --ids 1000-1001", status=3)
+    rig.start("run --whole-site --lists none")
+    eventually(lambda: rig.read("status.json")["whole_site"])
+    orphan = site.add(type="comment", parent=5, text="Its parent cannot be read")
+    status = eventually(lambda: (now := rig.read("status.json"))["orphans"] and now)
+    check(status, "status.schema.json")
+    assert (status["whole_site"]["first_id"], status["archive"]["unreadable_ids"]) == (orphan, [1000])
 
 
 def test_every_route_answers_as_the_openapi_file_says(rig):

@@ -4,7 +4,7 @@ info:
   version: "1"
   description: >-
     Delivery is at least once. In a compacted topic the last record of a key is its current value, and a null value
-    means that the document is gone. Ignore unknown fields, and expect new values of kind, type and state.
+    means that the document or item is gone. Ignore unknown fields, and expect new values of kind, type and state.
 defaultContentType: application/json
 servers:
   host: { host: "127.0.0.1:9092", protocol: kafka, description: "Compose, from the host." }
@@ -41,6 +41,20 @@ channels:
         payload: { schemaFormat: *format, schema: { $ref: ./search.schema.json } }
       feed:
         payload: { schemaFormat: *format, schema: { $ref: ./feed.schema.json } }
+  items:
+    address: "{prefix}.items"
+    description: Compacted. The key is the item's ID. The value is null once the item is no longer live or held.
+    parameters: *prefix
+    messages:
+      item:
+        payload: { schemaFormat: *format, schema: { $ref: ./item.schema.json } }
+  ranks:
+    address: "{prefix}.ranks"
+    description: Kept for 30 days. The key is the story's ID.
+    parameters: *prefix
+    messages:
+      rank:
+        payload: { schemaFormat: *format, schema: { $ref: ./rank.schema.json } }
   changes:
     address: "{prefix}.changes"
     description: Kept for 30 days. The key is the story's ID, so a thread's events are in order.
@@ -50,7 +64,7 @@ channels:
         payload: { schemaFormat: *format, schema: { $ref: ./change.schema.json } }
   requests:
     address: "{prefix}.requests"
-    description: Any key. What is asked for is fetched and published, and a thread is followed for a day.
+    description: Any key. What is asked for is published. A thread is followed for a day, as is a comment's story.
     parameters: *prefix
     messages:
       request:
@@ -58,7 +72,7 @@ channels:
         payload:
           type: string
           maxLength: 2048
-          examples: ["8863", "hn:8863", "https://news.ycombinator.com/item?id=8863", "xkcd:353"]
+          examples: ["8863", "hn:8863", "https://news.ycombinator.com/item?id=8863", "xkcd:353", "https://xkcd.com/353/"]
   deadLetters:
     address: "{prefix}.dead-letters"
     description: Kept for 30 days. The key, value and headers are the original's.
@@ -80,6 +94,8 @@ operations:
   publishThreads: { action: send, channel: { $ref: "#/channels/threads" } }
   publishComics: { action: send, channel: { $ref: "#/channels/comics" } }
   publishLists: { action: send, channel: { $ref: "#/channels/lists" } }
+  publishItems: { action: send, channel: { $ref: "#/channels/items" } }
+  publishRanks: { action: send, channel: { $ref: "#/channels/ranks" } }
   publishChanges: { action: send, channel: { $ref: "#/channels/changes" } }
   publishDeadLetters: { action: send, channel: { $ref: "#/channels/deadLetters" } }
   takeRequests: { action: receive, channel: { $ref: "#/channels/requests" } }
