@@ -1,16 +1,13 @@
 #!/usr/bin/env python3
 """Prints one line of JSON for each new story or comment that holds a keyword. Needs confluent-kafka.
 
-A new story's events are `initial`, and so are those of the pipeline's first crawl. To tell the two apart, the first
-start stays silent about old items until the flood has ended.
+The old items of the pipeline's first crawl are not `news`, so it stays silent about those.
 """
 
 import argparse
 import json
 import re
 import sqlite3
-import time
-from datetime import datetime
 
 from confluent_kafka import Consumer
 
@@ -22,14 +19,12 @@ def main() -> None:
     parser.add_argument("--topic-prefix", default="threadmill")
     parser.add_argument("--group", default="keyword-alert")
     parser.add_argument("--state", default="keyword-alert.sqlite", help="remembers what has been seen")
-    parser.add_argument("--quiet", type=float, default=15, help="seconds of calm that end the first flood")
+    parser.add_argument("--quiet", help=argparse.SUPPRESS)  # Ignored, so that older command lines still work.
     options = parser.parse_args()
     keyword = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, options.keywords))})(?!\w)", re.IGNORECASE)
 
     state = sqlite3.connect(options.state, isolation_level=None)
     state.execute("CREATE TABLE IF NOT EXISTS seen (item INTEGER PRIMARY KEY)")
-    (is_armed,) = state.execute("PRAGMA user_version").fetchone()
-    started, last_old = time.time(), None
 
     consumer = Consumer(
         {
@@ -43,23 +38,17 @@ def main() -> None:
     )
     consumer.subscribe([f"{options.topic_prefix}.changes"])
     while True:
-        record = consumer.poll(0.2)
-        if not is_armed and last_old is not None and time.time() - last_old > options.quiet:
-            is_armed = True
-            state.execute("PRAGMA user_version = 1")
+        record = consumer.poll(1)
         if record is None or record.error():
             continue
         event = json.loads(record.value() or b"{}")
-        if event.get("kind") == "added":
+        # An event with `story_id` is of a comment that was requested. Its story's thread tells of the same item.
+        if event.get("kind") == "added" and "story_id" not in event:
             item = event["item"]
-            posted = datetime.fromisoformat(item["time"]).timestamp() if item["time"] else 0
-            is_old = not is_armed and (event["initial"] or record.timestamp()[1] / 1000 < started) and posted < started
-            if is_old:
-                last_old = time.time()
             match = keyword.search(f"{item.get('title') or ''}\n{item['text']}")
-            # By the item's ID rather than `event_id`, since a comment that is moved is added a second time.
+            # By the item's ID rather than `event_id`, since a comment that moves to another thread is added again.
             if match and not state.execute("SELECT 1 FROM seen WHERE item = ?", [item["id"]]).fetchone():
-                if not is_old:
+                if event.get("news"):
                     print(json.dumps({"keyword": match[0], "id": item["id"], "thread": event["thread"]}), flush=True)
                 state.execute("INSERT INTO seen VALUES (?)", [item["id"]])
         consumer.store_offsets(record)
