@@ -1,10 +1,12 @@
 """One stack under a real engine, put through these in order. Each leaves it running and exact."""
 
+import json
+import re
 import subprocess
 import tarfile
 
 from confluent_kafka.admin import AdminClient, ConfigResource
-from stack import WORKERS, eventually, http
+from stack import ROOT, WORKERS, eventually, http
 
 
 def departed(stack):
@@ -186,6 +188,25 @@ def test_a_restore_after_every_volume_is_lost_fills_the_topics_again(stack, audi
     stack.await_health()
     audit.everything(events=False)
     assert stack.favourites() == favourites
+
+
+def test_the_manuals_lines_for_backfill_export_get_and_audit(stack):
+    """It comes after every audit of events, since the past makes none."""
+    lines = re.findall(r"(?m)^docker compose (.*)", (ROOT / "docs/archive.md").read_text())
+    backfill, export, get, compare = (f"deploy/offline.sh {line}" for line in lines)
+    assert "Covered" in (done := stack.run("sh", "-c", backfill)).stdout + done.stderr
+    eventually(lambda: stack.read("status.json")["archive"], "the status to show the backfill")
+
+    stack.run("sh", "-c", export)
+    items = [json.loads(line) for line in (stack.folder / "items.jsonl").read_bytes().splitlines()]
+    past = {item["thread_id"] for item in items if item["time"].startswith("2024-03-0")}
+    assert past and past <= stack.thread_ids()
+
+    assert stack.run("sh", "-c", get).stdout.startswith("Title: xkcd 3:")
+    # The site goes on changing, also in threads that are no longer followed.
+    done = stack.run("sh", "-c", compare, check=False)
+    assert done.returncode in (0, 3) and "Checked 20 threads" in done.stdout, done.stdout + done.stderr
+    assert not re.search(r"(?m)^Thread \d+:", done.stdout)
 
 
 def test_every_service_of_ours_stops_cleanly(stack):
