@@ -14,6 +14,7 @@ func shim(_ name: String, debian package: String) -> Target {
 }
 
 let libraries: [Target] = [
+    shim("CCrypto", debian: "libssl-dev"),
     shim("CCurl", debian: "libcurl4-openssl-dev"),
     shim("CKafka", debian: "librdkafka-dev"),
     shim("CLinux", debian: "libc6-dev"),
@@ -24,7 +25,10 @@ let libraries: [Target] = [
     shim("CZlib", debian: "zlib1g-dev"),
 
     module("Basics", in: "Libraries", imports: ["CXXHash"]),
+    module("Crypto", in: "Libraries", imports: ["CCrypto"]),
     module("Deflate", in: "Libraries", imports: ["CZlib"]),
+    module(
+        "Filter", in: "Libraries", imports: ["Basics", "Markup", "Platform", "ThreadmillDocuments", "UnicodeFolding"]),
     module("HTTPClient", in: "Libraries", imports: ["Basics", "CCurl", "HTTPTypes", "Platform"]),
     module("HTTPServer", in: "Libraries", imports: ["Basics", "CMicroHTTPD", "Platform"]),
     module("HTTPTypes", in: "Libraries", imports: []),
@@ -34,7 +38,7 @@ let libraries: [Target] = [
     module("Markup", in: "Libraries", imports: ["Basics"], exclude: ["generate_entities.py"]),
     module("Platform", in: "Libraries", imports: ["Basics", "CLinux"]),
     module("SQLite", in: "Libraries", imports: ["Basics", "CSQLite", "Platform"]),
-    module("UnicodeFolding", in: "Libraries", imports: ["CUTF8Proc"]),
+    module("UnicodeFolding", in: "Libraries", imports: ["Basics", "CUTF8Proc"]),
 ]
 
 /// No worker imports another.
@@ -48,7 +52,13 @@ let pipeline: [Target] = [
     module(
         "Materializer", in: "Pipeline",
         imports: [
-            "Basics", "Catalog", "DocumentFormat", "HackerNews", "JSON", "KafkaTypes", "Messages", "OutputFolder",
+            "Basics", "Catalog", "DocumentFormat", "Filter", "HackerNews", "JSON", "KafkaTypes", "Messages",
+            "OutputFolder", "Platform", "SQLite", "ThreadmillDocuments",
+        ]),
+    module(
+        "Notifier", in: "Pipeline",
+        imports: [
+            "Basics", "Crypto", "DocumentFormat", "Filter", "HTTPClient", "HTTPTypes", "JSON", "KafkaTypes", "Messages",
             "Platform", "SQLite", "ThreadmillDocuments",
         ]),
     module("OutputFolder", in: "Pipeline", imports: ["Basics", "DocumentFormat", "Messages", "Platform"]),
@@ -96,8 +106,9 @@ let runtime: [Target] = [
     module(
         "Runners", in: "Runtime",
         imports: [
-            "Basics", "BrokerLink", "Catalog", "HTTPClient", "HTTPTypes", "Kafka", "KafkaTypes", "MachineCore",
-            "Materializer", "Messages", "MockBroker", "Observability", "OutputFolder", "Platform",
+            "Basics", "BrokerLink", "Catalog", "Filter", "HTTPClient", "HTTPTypes", "Kafka", "KafkaTypes",
+            "MachineCore", "Materializer", "Messages", "MockBroker", "Notifier", "Observability", "OutputFolder",
+            "Platform", "SQLite", "ThreadmillDocuments",
         ]),
 ]
 
@@ -117,10 +128,10 @@ let product: [Target] = [
     .target(
         name: "Commands",
         dependencies: [
-            "Algolia", "Basics", "BrokerLink", "Catalog", "Demo", "DocumentFormat", "Feeds", "Fetcher", "HTTPClient",
-            "HTTPServer", "HTTPTypes", "HackerNews", "JSON", "Kafka", "KafkaTypes", "MachineCore", "Materializer",
-            "Messages", "MockBroker", "Observability", "OutputFolder", "Platform", "Producer", "Reader", "Runners",
-            "SQLite", "ThreadmillDocuments", "XKCD",
+            "Algolia", "Basics", "BrokerLink", "Catalog", "Demo", "DocumentFormat", "Feeds", "Fetcher", "Filter",
+            "HTTPClient", "HTTPServer", "HTTPTypes", "HackerNews", "JSON", "Kafka", "KafkaTypes", "MachineCore",
+            "Materializer", "Messages", "MockBroker", "Notifier", "Observability", "OutputFolder", "Platform",
+            "Producer", "Reader", "Runners", "SQLite", "ThreadmillDocuments", "XKCD",
         ]),
     .executableTarget(name: "threadmill", dependencies: ["Commands", "Platform"]),
 ]

@@ -5,7 +5,7 @@ ARG RUNTIME_IMAGE=debian:trixie-slim
 FROM ${BUILD_IMAGE} AS build
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        librdkafka-dev libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libxxhash-dev libutf8proc-dev zlib1g-dev \
+        librdkafka-dev libcurl4-openssl-dev libmicrohttpd-dev libsqlite3-dev libxxhash-dev libssl-dev libutf8proc-dev zlib1g-dev \
         binutils
 WORKDIR /source
 COPY Package.swift ./

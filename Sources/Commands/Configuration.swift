@@ -5,6 +5,7 @@ import Catalog
 import Demo
 import Feeds
 import Fetcher
+import Filter
 import HTTPClient
 import HTTPServer
 import Kafka
@@ -13,6 +14,7 @@ import Messages
 import Platform
 import Producer
 import Reader
+import ThreadmillDocuments
 
 /// Everything that a command was told, checked.
 struct Configuration: Sendable {
@@ -46,12 +48,23 @@ struct Configuration: Sendable {
     /// Nil unless the command is one of those.
     let task: DataTask?
 
+    let alerts: AlertOptions?
+    /// Nil unless the command is `tail`.
+    let tailed: Filter?
+
+    /// A webhook is the user's own server, so under `--demo` too its posts go where it is.
+    var webhookHTTP: HTTPClient.Settings {
+        HTTPClient.Settings(timeout: http.timeout, userAgent: http.userAgent, certificateFile: http.certificateFile)
+    }
+
     var hasBrokers: Bool { !broker.address.isEmpty && !broker.isEmbedded }
 
     init(_ arguments: Arguments) throws(Failure) {
         (command, verb) = (arguments.command, arguments.verb)
         mode = arguments[Settings.once] || command == .backfill ? .singlePass : .continuous
         task = DataTask(arguments)
+        alerts = AlertOptions(arguments)
+        tailed = command == .tail ? arguments.filter ?? .all([]) : nil
         let demoSite = arguments.explicit(Settings.demoSite)
         hostsDemo = arguments[Settings.demo] && demoSite == nil
         isDemo = hostsDemo || demoSite != nil
@@ -91,10 +104,17 @@ struct Configuration: Sendable {
             certificateFile: arguments.explicit(Settings.caFile), onlyPeer: demoSite)
         if let file = http.certificateFile, !Files.exists(file) { arguments.add("--ca-file \(file) does not exist.") }
         let kafkaSecrets = broker.overrides.filter { Self.isSecret(property: $0.key) }.map(\.value)
-        secrets = addresses.flatMap(\.credentials) + feeds.flatMap(\.secrets) + kafkaSecrets + [reader.token ?? ""]
+        secrets =
+            addresses.flatMap(\.credentials) + feeds.flatMap(\.secrets) + kafkaSecrets + [reader.token ?? ""]
+            + (alerts?.file.secrets ?? [])
 
         readSources(from: arguments, feeds: feeds)
-        if !hasBrokers, [.produce, .fetch, .materialize, .deadLetters].contains(command) {
+        if let tailed { watchSite(for: tailed, arguments) }
+        if command == .tail, hostsDemo, hasBrokers {
+            arguments.add("tail --demo is its own pipeline, so it takes no --brokers.")
+        }
+        let isTest = arguments.explicit(Settings.test) != nil
+        if !hasBrokers, !isTest, [.produce, .fetch, .materialize, .notify, .deadLetters].contains(command) {
             arguments.add(
                 "\(command.rawValue) needs --brokers. `threadmill broker` starts one to try with; `threadmill run` needs none."
             )
@@ -144,6 +164,24 @@ struct Configuration: Sendable {
                 "--search \"\(twins[0])\" and \"\(twins[1])\" would both be written to \(slug).json. Keep one.")
         }
     }
+
+    /// For `tail` with no broker: the whole site, and of the top stories as many as the filter has a use for.
+    private mutating func watchSite(for filter: Filter, _ arguments: Arguments) {
+        let places = filter.ranges(of: .rank).flatMap { [$0.lowerBound, $0.upperBound] }.filter {
+            $0 != .min && $0 != .max
+        }
+        producer.isWholeSite = true
+        producer.company = .withMaterializer
+        producer.top = min(500, max(RankRecord.places, places.max() ?? 0))
+        if !filter.watchesNumbers { producer.lists = [] }
+        producer.comics = .none
+        producer.polls = []
+        if isDemo, arguments.explicit(Settings.pollInterval) == nil { producer.pollInterval = .milliseconds(500) }
+        materializer.retain = Self.tailMemory
+    }
+
+    /// How long `tail` remembers a thread in which nothing happens.
+    private static let tailMemory = Duration.hours(12)
 
     private static func broker(_ arguments: Arguments, isDemo: Bool) -> Broker {
         let prefix =

@@ -2,9 +2,11 @@ import Basics
 import BrokerLink
 import Demo
 import Fetcher
+import Glibc
 import HTTPServer
 import Messages
 import MockBroker
+import Notifier
 import Observability
 import Platform
 import Producer
@@ -23,7 +25,9 @@ struct Pipeline {
 
     private var command: Command { configuration.command }
     /// Whether this process has a fetcher and a materializer.
-    private var isSelfContained: Bool { command == .run || (command == .backfill && !configuration.hasBrokers) }
+    private var isSelfContained: Bool {
+        command == .run || ([.backfill, .tail].contains(command) && !configuration.hasBrokers)
+    }
 
     func run(demo: DemoServer?, until stop: StopSignal) async throws -> ExitStatus {
         var pipeline = self
@@ -75,9 +79,13 @@ struct Pipeline {
         let tracker = command == .run || configuration.mode == .singlePass ? PassTracker() : nil
         let progress = tracker.map(makeProgress)
         for sentence in unpostedStories { tracker?.apply(.polled(.failed(sentence))) }
-        // The materializer outlives the others, so that it can write what they finish.
-        let (stopIntake, stopOutput) = (StopSignal(), StopSignal())
-        let parts = try parts(tracker: tracker, stopIntake: stopIntake, stopOutput: stopOutput)
+        // The materializer outlives the workers that feed it, so that it can write what they finish. Its consumers
+        // outlive it in turn.
+        let (stopIntake, stopOutput, stopConsumers) = (StopSignal(), StopSignal(), StopSignal())
+        let hasConsumer = configuration.alerts != nil || configuration.tailed != nil
+        let channel = hasConsumer && configuration.broker.isEmbedded ? OutputChannel(topics: AlertMatcher.topics) : nil
+        let parts = try parts(tracker: tracker, channel: channel, stopIntake: stopIntake, stopOutput: stopOutput)
+        let consumers = consumers(reading: channel, until: stopConsumers)
         let probes = HTTPServer { [monitor] in monitor.respond(to: $0) ?? .text("Not found\n", status: 404) }
         defer { probes.stop() }
         if let address = configuration.listen, command != .serve { try probes.start(at: address) }
@@ -89,7 +97,12 @@ struct Pipeline {
                 if configuration.command == .produce { stopIntake.raise() }
                 try await onOwnThread(named: "wait") { stopIntake.wait() }
             }
-            group.addTask { try await runTogether(parts.output, raising: stopIntake) }
+            group.addTask {
+                defer { stopConsumers.raise() }
+                try await runTogether(parts.output, raising: stopIntake)
+                try await onOwnThread(named: "wait") { stopOutput.wait() }
+            }
+            group.addTask { try await runTogether(consumers, raising: stopIntake) }
             group.addTask { [configuration] in
                 try await onOwnThread(named: "progress") {
                     progress?.watch(until: [stop, stopIntake])
@@ -98,8 +111,9 @@ struct Pipeline {
                 }
             }
             if let demo, configuration.mode == .continuous {
+                let interval = Duration.milliseconds(command == .tail ? 400 : 1000)
                 group.addTask {
-                    try await onOwnThread(named: "demo") { demo.live(every: .seconds(1), until: stopIntake) }
+                    try await onOwnThread(named: "demo") { demo.live(every: interval, until: stopIntake) }
                 }
             }
             try await group.waitForAll()
@@ -142,9 +156,31 @@ struct Pipeline {
 
     private typealias Part = @Sendable () async throws -> Void
 
-    private func parts(tracker: PassTracker?, stopIntake: StopSignal, stopOutput: StopSignal) throws -> (
-        intake: [Part], output: [Part]
-    ) {
+    private func consumers(reading channel: OutputChannel?, until stop: StopSignal) -> [Part] {
+        if let filter = configuration.tailed {
+            let runner = TailRunner(
+                broker: configuration.broker, reporter: monitor.reporter(for: "tail"), filter: filter, channel: channel)
+            let printer = TailPrinter(printsJSON: configuration.printsJSON)
+            if monitor.log.isInteractive {
+                let site =
+                    configuration.isDemo ? "a made-up site" : configuration.hasBrokers ? "the pipeline" : "Hacker News"
+                Files.writeAll("Watching \(site). Times are in UTC. Ctrl-C stops.\n\n".bytes, to: STDERR_FILENO)
+            }
+            return [{ try await runner.run(until: stop, show: printer.print) }]
+        }
+        guard let alerts = configuration.alerts?.file.alerts else { return [] }
+        let runner = NotifierRunner(
+            broker: configuration.broker, reporter: reporter(for: "notifier", starting: alerts.count.counting("alert")),
+            state: configuration.state, alerts: alerts, http: configuration.webhookHTTP, mode: configuration.mode,
+            channel: channel)
+        return [{ try await runner.run(until: stop) }]
+    }
+
+    private func parts(tracker: PassTracker?, channel: OutputChannel?, stopIntake: StopSignal, stopOutput: StopSignal)
+        throws -> (
+            intake: [Part], output: [Part]
+        )
+    {
         let (configuration, broker) = (configuration, configuration.broker)
         let context = MachineRunner.Context(
             broker: broker, sites: configuration.sites, http: configuration.http,
@@ -153,7 +189,7 @@ struct Pipeline {
         let unreadBytes = broker.isEmbedded ? UnreadBytes(maxBytes: 8 << 20) : nil
         var (intake, output): ([Part], [Part]) = ([], [])
 
-        if command == .run || command == .produce {
+        if command == .produce || (isSelfContained && backfill == nil) {
             let runner = MachineRunner(
                 context: context,
                 reporter: reporter(for: "producer", starting: "following \(configuration.producer.summary)"),
@@ -178,9 +214,10 @@ struct Pipeline {
         if isSelfContained || command == .materialize {
             var runner = MaterializerRunner(
                 broker: broker, reporter: reporter(for: "materializer", starting: "writing to \(configuration.out)"),
-                out: configuration.out,
-                state: configuration.state, settings: configuration.materializer)
+                folders: command == .tail ? nil : (configuration.out, configuration.state),
+                settings: configuration.materializer)
             runner.tracker = tracker
+            runner.channel = channel
             runner.unreadBytes = unreadBytes
             output.append { [runner] in try await runner.run(until: stopOutput) }
         }

@@ -36,7 +36,9 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
     guard !wantsHelp else { return show(Help.text(for: command)) }
 
     let arguments = Arguments(Array(words.dropFirst()), for: command, environment: Process.environment)
-    let (format, level) = (arguments[Settings.logFormat], arguments[Settings.logLevel])
+    let format = arguments[Settings.logFormat]
+    // The workers' routine messages would come between the items.
+    let level = arguments.explicit(Settings.logLevel) ?? (command == .tail ? .warning : arguments[Settings.logLevel])
     var log = Log(format: format, threshold: level)
     do {
         let configuration = try Configuration(arguments)
@@ -56,7 +58,7 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
 
 private func perform(_ configuration: Configuration, monitor: Monitor) async throws -> ExitStatus {
     var configuration = configuration
-    let demo = configuration.hostsDemo && configuration.command != .export ? DemoServer() : nil
+    let demo = configuration.hostsDemo && ![.export, .status].contains(configuration.command) ? DemoServer() : nil
     defer { demo?.stop() }
     if let demo { configuration.http.onlyPeer = try demo.start().description }
     if configuration.isDemo, ![.status, .deadLetters].contains(configuration.command) {
@@ -102,7 +104,12 @@ private func untilStopped(log: Log, _ work: (StopSignal) async throws -> ExitSta
 
 private func operate(_ configuration: Configuration, demo: DemoServer?, monitor: Monitor) async throws -> ExitStatus {
     switch configuration.command {
-    case .run, .produce, .fetch, .materialize, .broker, .serve:
+    case .run, .produce, .fetch, .materialize, .notify, .broker, .serve, .tail:
+        if let alert = configuration.alerts?.tested {
+            return try await onOwnThread(named: "notify") {
+                try postSample(for: alert, http: configuration.webhookHTTP, log: monitor.log)
+            }
+        }
         var pipeline = Pipeline(configuration: configuration, monitor: monitor)
         return try await untilStopped(log: monitor.log) { stop in
             try await pipeline.checkStories()

@@ -63,6 +63,8 @@ public struct ChangeEvent: Codable, Hashable, Sendable {
     public var news: Bool?
     /// For an edit, any of `title`, `url`, `text`, `parent` and `depth`. Nil in an event of release 0.1.
     public var changed: [String]?
+    /// True if a backfill found this change to a thread that was held already. Otherwise nil.
+    public var backfill: Bool?
     /// Set only if the thread's root is a comment. The story's own thread then has the same events.
     public var storyID: Int?
     /// The revision of the thread that first shows this change.
@@ -71,7 +73,7 @@ public struct ChangeEvent: Codable, Hashable, Sendable {
     public var item: Item
 
     private enum CodingKeys: String, CodingKey {
-        case schema, kind, initial, news, changed, revision, thread, item
+        case schema, kind, initial, news, changed, backfill, revision, thread, item
         case storyID = "story_id"
         case eventID = "event_id"
     }

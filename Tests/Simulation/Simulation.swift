@@ -141,7 +141,7 @@ package final class Simulation {
             site.downUntil = now + environment.span(upToSeconds: plan.isSinglePass ? 5 : 45)
         }
         if environment.strikes(.junk, 0.02) {
-            let topics = plan.isSinglePass ? Topic.inputs.filter { $0 != .requests } : Topic.inputs
+            let topics = Topic.inputs.filter { $0 != .postJobs && ($0 != .requests || !plan.isSinglePass) }
             broker.addJunk(to: environment.random.pick(broker.topics.all(topics)))
         }
         if environment.strikes(.wrongClocks, 0.02) {

@@ -15,7 +15,7 @@ extension Benchmark {
         var base = ""
         func get(_ path: String) -> [UInt8] {
             let request = HTTPRequest(url: base + path, maxBodyBytes: 64 << 20)
-            let response = try? HTTPClient.get(
+            let response = try? HTTPClient.perform(
                 request, settings: HTTPClient.Settings(timeout: .seconds(30), userAgent: "bench")
             ).get()
             return response?.status == 200 ? response?.body ?? [] : []

@@ -48,7 +48,8 @@ struct BackfillProgress: PassProgress {
 
     func conclude(wasStopped: Bool) throws(Failure) -> ExitStatus {
         switch tracker.totals.backfill?.state {
-        case _ where request.isCancellation: say("Cancelled. Threads that were begun are still finished.")
+        case _ where request.isCancellation:
+            say("No backfill is under way now. Threads that one had begun are still finished.")
         case nil: say("Stopped before the order was taken.")
         case .underWay where configuration.hasBrokers:
             say("The stack is doing it. `threadmill status` shows how far it is, and --cancel ends it.")
@@ -78,7 +79,7 @@ struct BackfillProgress: PassProgress {
         }
         let bytes = Double(count) * Double(Self.bytesPerItem.store + (order.writesFiles ? Self.bytesPerItem.files : 0))
         let oneFetcher = Double(configuration.concurrency) / Self.roundTrip.inSeconds
-        let time = Duration.seconds(Double(count) / min(order.rate.map(Double.init) ?? .infinity, oneFetcher))
+        let time = Duration.seconds(5 + Double(count) / min(order.rate.map(Double.init) ?? .infinity, oneFetcher))
         say(
             "Backfilling \(count.counting("ID")), \(first)-\(last). If none is held yet, that takes about "
                 + "\(Self.size(bytes)) of disk and \(time.spoken), and more for replies outside the range.")

@@ -17,7 +17,7 @@ enum DataTask: Sendable {
         case .audit: self = .audit(sample: arguments[Settings.sample])
         case .export:
             let options = ExportCommand.Options(
-                rows: arguments[Settings.rows], format: arguments[Settings.exportFormat],
+                rows: arguments[Settings.rows], filter: arguments.filter, format: arguments[Settings.exportFormat],
                 destination: arguments.explicit(Settings.to))
             if options.format == .sqlite, options.destination == nil {
                 arguments.add("--format sqlite needs --to, such as --to items.sqlite.")
@@ -30,11 +30,14 @@ enum DataTask: Sendable {
             printout.maxCharacters = arguments.explicit(Settings.maxCharacters)
             guard let subject = arguments.operand.flatMap(Subject.init(request:)) else {
                 let given = arguments.operand.map { "\"\($0.abridged(to: 80))\" is no item or comic. " } ?? ""
-                arguments.add("\(given)get needs an ID such as 8863, a Hacker News or xkcd URL, or xkcd:353.")
+                arguments.add(
+                    "\(given)get needs an ID such as 8863, a Hacker News or xkcd URL, or xkcd:353. Comics go up to \(ComicID.range.upperBound.grouped)."
+                )
                 return nil
             }
             self = .get(subject, printout)
-        case .run, .produce, .fetch, .materialize, .broker, .serve, .status, .health, .deadLetters, .demoSite:
+        case .run, .produce, .fetch, .materialize, .broker, .serve, .status, .health, .deadLetters, .demoSite, .notify,
+            .tail:
             return nil
         }
     }

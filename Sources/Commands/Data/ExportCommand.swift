@@ -1,4 +1,5 @@
 import Basics
+import Filter
 import JSON
 import Materializer
 import Observability
@@ -13,6 +14,7 @@ struct ExportCommand {
         }
 
         let rows: StoreExport.Rows
+        let filter: Filter?
         let format: Format
         /// Nil is stdout.
         let destination: String?
@@ -62,7 +64,7 @@ struct ExportCommand {
             }
         case .sqlite:
             let table = try writing { try ExportTable(path: file.path, rows: options.rows) }
-            try export.forEach(options.rows) { row in
+            try export.forEach(options.rows, where: options.filter) { row in
                 try checkNotStopped()
                 try writing { try table.add(json: row.jsonText) }
                 count += 1
@@ -76,7 +78,7 @@ struct ExportCommand {
     private func writeLines(of export: StoreExport, to write: ([UInt8]) throws -> Void) throws -> Int {
         var json = JSONWriter(expectedBytes: Self.chunkBytes * 2)
         var count = 0
-        try export.forEach(options.rows) { row in
+        try export.forEach(options.rows, where: options.filter) { row in
             row.write(to: &json)
             json.endLine()
             count += 1

@@ -1,4 +1,5 @@
 import Basics
+import Filter
 
 /// A command line and an environment, from which settings are read. It collects every mistake, to report them together.
 final class Arguments {
@@ -79,6 +80,15 @@ final class Arguments {
     }
 
     func add(_ mistake: String) { if !mistakes.contains(mistake) { mistakes.append(mistake) } }
+
+    /// `--where`. Nil if it is not given, or is a mistake.
+    var filter: Filter? {
+        guard let text = explicit(Settings.filter) else { return nil }
+        do { return try Filter(parsing: text) } catch {
+            add("--where \"\(text.abridged(to: 80))\", \(error).")
+            return nil
+        }
+    }
 
     var isMistaken: Bool { !mistakes.isEmpty }
 

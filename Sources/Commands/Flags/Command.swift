@@ -1,5 +1,5 @@
 enum Command: String, CaseIterable, Sendable {
-    case run, produce, fetch, materialize, broker, serve, backfill, export, get, audit, status, health
+    case run, produce, fetch, materialize, notify, broker, serve, backfill, export, get, tail, audit, status, health
     case deadLetters = "dead-letters"
     case demoSite = "demo-site"
 
@@ -9,6 +9,8 @@ enum Command: String, CaseIterable, Sendable {
         case .produce: "Poll the sources and publish jobs."
         case .fetch: "Resolve jobs. Run as many as there are partitions."
         case .materialize: "Write the files and the public topics."
+        case .notify: "Match the topics against --alerts, and post to their webhooks."
+        case .tail: "Print what is posted anywhere on the site, as it happens."
         case .broker: "Run the embedded broker alone, and print its address."
         case .serve: "Serve the reader: a web page and a JSON API over the output folder."
         case .backfill: "Bring in the past: a range of IDs or dates, a user's stories, or everything."

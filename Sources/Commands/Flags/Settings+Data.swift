@@ -21,6 +21,9 @@ extension Settings {
 
     static let rows = Setting<StoreExport.Rows>(
         "rows", .oneOf("KIND"), default: "items", for: [.export], "items, raw, threads or ranks.")
+    static let filter = Setting(
+        "where", .text("FILTER"), for: [.export, .tail], "Only the items that match, such as 'swift by:ada score>=100'."
+    )
     static let exportFormat = Setting<ExportCommand.Options.Format>(
         "format", .oneOf("FORMAT"), default: "jsonl", for: [.export], "jsonl, or sqlite, which needs --to.")
     static let to = Setting(
@@ -41,7 +44,8 @@ extension Settings {
     static let dataFlags: [Flag] = [
         ids.flag, since.flag, until.flag, submittedBy.flag, all.flag, rate.flag, storeOnly.flag, again.flag,
         detach.flag,
-        cancel.flag, rows.flag, exportFormat.flag, to.flag, printFormat.flag, maxDepth.flag, maxCharacters.flag,
+        cancel.flag, rows.flag, filter.flag, exportFormat.flag, to.flag, printFormat.flag, maxDepth.flag,
+        maxCharacters.flag,
         sample.flag,
     ]
 
@@ -68,6 +72,6 @@ extension Syntax<Int?> {
 
 extension Syntax<Timestamp> {
     static let date = Syntax(placeholder: "DATE", expectation: "a date such as 2025-04-19 or 2025-04-19T08:30:00Z") {
-        Timestamp.parsing(typed: $0)
+        Timestamp.parsing(typed: $0.trimmed)
     }
 }

@@ -9,14 +9,14 @@ import XKCD
 enum Settings {
     private static let producing: [Command] = [.run, .produce]
     private static let working: [Command] = [.run, .produce, .fetch]
-    private static let requesting = working + [.backfill, .get, .audit]
-    private static let makingTopics: [Command] = [.run, .produce, .fetch, .materialize, .backfill]
-    private static let usingKafka = makingTopics + [.serve, .status, .deadLetters]
+    private static let requesting = working + [.backfill, .get, .tail, .audit]
+    private static let makingTopics: [Command] = [.run, .produce, .fetch, .materialize, .notify, .backfill]
+    private static let usingKafka = makingTopics + [.serve, .tail, .status, .deadLetters]
     private static let serving: [Command] = [.run, .serve]
 
     static let once = Setting("once", .toggle, for: producing, "Make one pass, then exit.")
     static let demo = Setting(
-        "demo", .toggle, for: [.run, .backfill, .export, .get, .audit],
+        "demo", .toggle, for: [.run, .backfill, .export, .get, .tail, .audit, .status],
         "Read a built-in, made-up upstream. The folder becomes out-demo, and the prefix threadmill-demo.")
 
     static let demoSite = Setting(
@@ -39,12 +39,18 @@ enum Settings {
         "search", query, repeatable: true, for: producing, "Follow the newest hits for this query, and their threads.")
     static let feeds = Setting("feeds", .text("FILE"), for: working, "A JSON file of feed definitions.")
 
+    static let alerts = Setting("alerts", .text("FILE"), for: [.run, .notify], "A JSON file of alerts.")
+    static let test = Setting(
+        "test", .text("NAME"), for: [.notify], "Post one sample to this alert's webhook, and exit.")
+
     static let out = Setting(
-        "out", .text("FOLDER"), default: "out", for: [.run, .materialize, .serve, .backfill, .export, .audit, .status],
+        "out", .text("FOLDER"), default: "out",
+        for: [.run, .materialize, .notify, .serve, .backfill, .export, .audit, .status],
         "The output folder.")
     static let state = Setting(
-        "state", .text("FOLDER"), shown: "<out>/.state", for: [.run, .materialize, .serve, .backfill, .export],
-        "The materializer's store; the reader's index and favourites.")
+        "state", .text("FOLDER"), shown: "<out>/.state",
+        for: [.run, .materialize, .notify, .serve, .backfill, .export],
+        "The materializer's store; the reader's index and favourites; the notifier's queue.")
     static let retain = Setting(
         "retain", days, default: "forever", for: [.run, .materialize],
         "Days to keep a thread that is no longer followed.")
@@ -64,13 +70,13 @@ enum Settings {
         "concurrency", .count(1...8192), default: "256", for: requesting, "The most requests in flight in this process."
     )
     static let pollInterval = Setting(
-        "poll-interval", .seconds(from: 0.01), default: "10", for: producing,
+        "poll-interval", .seconds(from: 0.01), default: "10", for: producing + [.tail],
         "Time between polls of Hacker News. Searches are polled every third interval, and xkcd every sixth.")
     static let sweepInterval = Setting(
         "sweep-interval", .seconds(from: 0.1), default: "1800", for: producing,
         "Time within which each followed thread is read whole.")
     static let requestTimeout = Setting(
-        "request-timeout", .seconds(from: 0.01), default: "10", for: requesting, "Time for one request.")
+        "request-timeout", .seconds(from: 0.01), default: "10", for: requesting + [.notify], "Time for one request.")
     static let retryFor = Setting(
         "retry-for", .seconds(from: 0), default: "30", for: requesting, "Time to retry one URL before giving up.")
     static let cacheItems = Setting(
@@ -83,10 +89,12 @@ enum Settings {
     static let algoliaURL = Setting(
         "algolia-url", .url, default: "https://hn.algolia.com/api/v1", for: working, "The search API.")
     static let caFile = Setting(
-        "ca-file", .text("FILE"), shown: "the system's", for: requesting, "Certificates to trust for upstream.")
+        "ca-file", .text("FILE"), shown: "the system's", for: requesting + [.notify],
+        "Certificates to trust for upstream and webhooks.")
 
     static let listen = Setting(
-        "listen", .address, shown: "off; serve: 127.0.0.1:8080", for: makingTopics + [.serve, .health, .demoSite],
+        "listen", .address, shown: "off; serve: 127.0.0.1:8080",
+        for: working + [.materialize, .notify, .serve, .health, .demoSite],
         "Where to answer /healthz, /readyz and /metrics. Under serve, the reader too. Under health, whom to ask.")
     static let serve = Setting("serve", .address, shown: "off", for: [.run], "Also start the reader, at this address.")
     static let readOnly = Setting("read-only", .toggle, for: serving, "The reader refuses every write.")
@@ -96,7 +104,7 @@ enum Settings {
     static let ready = Setting("ready", .toggle, for: [.health], "Ask /readyz in place of /healthz.")
 
     static let check = Setting("check", .toggle, for: [.status], "Exit with 1 if there is any problem.")
-    static let json = Setting("json", .toggle, for: [.audit, .status, .deadLetters], "Print JSON.")
+    static let json = Setting("json", .toggle, for: [.tail, .audit, .status, .deadLetters], "Print JSON.")
     static let logFormat = Setting<Log.Format>(
         "log-format", .oneOf("FORMAT"), default: "text", for: Command.allCases, "text or json.")
     static let logLevel = Setting<Log.Level>(
@@ -105,7 +113,7 @@ enum Settings {
     static let flags: [Flag] =
         [
             once.flag, demo.flag, demoSite.flag, lists.flag, top.flag, story.flag, wholeSite.flag, comics.flag,
-            search.flag, feeds.flag, out.flag, state.flag,
+            search.flag, feeds.flag, alerts.flag, test.flag, out.flag, state.flag,
             retain.flag, brokers.flag, topicPrefix.flag, partitions.flag, replicationFactor.flag, concurrency.flag,
             pollInterval.flag, sweepInterval.flag, requestTimeout.flag, retryFor.flag, cacheItems.flag,
             hackerNewsURL.flag,

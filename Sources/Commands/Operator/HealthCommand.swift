@@ -8,7 +8,7 @@ func askForHealth(_ configuration: Configuration) throws(Failure) -> ExitStatus 
     let settings = HTTPClient.Settings(timeout: .seconds(3), userAgent: configuration.http.userAgent, onlyPeer: address)
     let url = "http://\(address)/\(configuration.asksReadiness ? "readyz" : "healthz")"
     guard
-        case .success(let response) = HTTPClient.get(
+        case .success(let response) = HTTPClient.perform(
             HTTPRequest(url: url, maxBodyBytes: 4096), settings: settings)
     else { throw Failure(.fatal, cause: "Nothing answers at \(url).", remedy: "") }
     show(String(utf8: response.body).trimmed)

@@ -67,7 +67,7 @@ package final class HTTPClient {
     }
 
     /// Makes one request, and blocks until it has ended.
-    package static func get(_ request: HTTPRequest, settings: Settings) -> HTTPResult {
+    package static func perform(_ request: HTTPRequest, settings: Settings) -> HTTPResult {
         let client = HTTPClient(settings: settings, maxIdleConnections: 1)
         client.start(request, ticket: 0)
         while true {

@@ -80,6 +80,9 @@ final class Transfer {
         curl_set_pointer(handle, CURLOPT_HTTPHEADER, headers)
         curl_set_text(handle, CURLOPT_URL, request.url)
         curl_set_long(handle, CURLOPT_MAXFILESIZE, request.maxBodyBytes)
+        guard let body = request.body else { return curl_set_long(handle, CURLOPT_HTTPGET, 1) }
+        curl_set_long(handle, CURLOPT_POSTFIELDSIZE, body.count)
+        curl_set_text(handle, CURLOPT_COPYPOSTFIELDS, body.map(CChar.init(truncatingIfNeeded:)))
     }
 
     /// - Parameters:
@@ -93,7 +96,9 @@ final class Transfer {
 
     func finish(_ code: CURLcode) -> HTTPResult {
         defer { body = [] }
-        guard code == CURLE_OK else { return .failure(Self.error(code)) }
+        // Of the reply to a POST only the status matters, so one that is too large is merely cut off.
+        let isCutOff = request.body != nil && code != CURLE_OK && Self.error(code) == .tooLarge
+        guard code == CURLE_OK || isCutOff else { return .failure(Self.error(code)) }
         var response = HTTPResponse(status: curl_status(handle), body: body)
         if response.status >= 300 {
             response.location = curl_get_text(handle, CURLINFO_REDIRECT_URL).map { String(cString: $0) }

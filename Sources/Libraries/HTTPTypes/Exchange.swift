@@ -1,4 +1,4 @@
-/// A GET.
+/// A GET, or with a body a POST.
 package struct HTTPRequest: Equatable, Sendable {
     package var url: String
     /// Whole lines, such as `Accept: text/plain`, with no control characters.
@@ -7,6 +7,7 @@ package struct HTTPRequest: Equatable, Sendable {
     package var maxBodyBytes: Int
     /// Whether to collect `ETag` and `Last-Modified`.
     package var wantsValidators: Bool
+    package var body: [UInt8]?
 
     package init(url: String, headers: [String] = [], maxBodyBytes: Int, wantsValidators: Bool = false) {
         self.url = url

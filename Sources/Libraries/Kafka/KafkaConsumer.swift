@@ -195,9 +195,12 @@ package final class KafkaConsumer {
             }
         }
         let fields = message.pointee
-        return ConsumerRecord(
+        var record = ConsumerRecord(
             topicPartition: TopicPartition(String(cString: rd_kafka_topic_name(fields.rkt)), Int(fields.partition)),
             offset: Offset(fields.offset), key: bytes(fields.key, fields.key_len),
             value: bytes(fields.payload, fields.len), headers: headers)
+        let timestamp = Int(rd_kafka_message_timestamp(message, nil))
+        record.unixMilliseconds = timestamp < 0 ? nil : timestamp
+        return record
     }
 }

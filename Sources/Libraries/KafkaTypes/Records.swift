@@ -51,6 +51,8 @@ package struct ConsumerRecord: Equatable, Sendable {
     package let key: [UInt8]?
     package let value: [UInt8]?
     package let headers: [Header]
+    /// When it was produced.
+    package var unixMilliseconds: Int?
 
     package init(topicPartition: TopicPartition, offset: Offset, key: [UInt8]?, value: [UInt8]?, headers: [Header] = [])
     {

@@ -150,7 +150,7 @@ package struct Printout: Sendable {
     }
 
     /// JSON allows some control characters unescaped. They can only be within a string, where an escape means the same.
-    private static func printable(json: [UInt8]) -> String {
+    package static func printable(json: [UInt8]) -> String {
         var text = String.UnicodeScalarView()
         for scalar in String(utf8: json).unicodeScalars {
             if scalar.isControl {

@@ -43,6 +43,16 @@ extension RankRecord: WritableContent {
     }
 }
 
+extension AlertRecord: WritableContent {
+    package func writeFields(to json: inout JSONWriter) {
+        json.field("schema", Envelope.schema)
+        json.field("kind", Self.kind)
+        json.field("alert", alert)
+        json.field("event_id", eventID)
+        json.field("item", item)
+    }
+}
+
 extension JSONValue {
     /// An object with its keys in order.
     package init(numbers: [String: Int]) {

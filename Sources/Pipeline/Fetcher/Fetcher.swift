@@ -217,7 +217,10 @@ package struct Fetcher: Machine {
         waiting[done.pending.topicPartition.topic]?.mayHaveChanged = true
         if case .thread(let root) = done.pending.subject { cache.adopt(done, root: root) }
 
-        guard case .catchingUp(let jobsDone) = phase else { return }
+        // A backfill has no end of jobs, and says for itself how far it is.
+        guard case .catchingUp(let jobsDone) = phase, done.pending.topicPartition.topic != topics[.itemJobs] else {
+            return
+        }
         phase = .catchingUp(jobsDone: jobsDone + 1)
         guard tasks.isEmpty, waiting.values.allSatisfy(\.isEmpty) else { return }
         phase = .following

@@ -34,7 +34,7 @@ struct FileAudit {
 
     /// Returns whether it found a file to mend.
     @discardableResult mutating func checkNextPage(at now: Instant) throws -> Bool {
-        let files = try store.files(after: cursor ?? "", limit: Self.filesPerPage)
+        let files = disk.keepsFiles ? try store.files(after: cursor ?? "", limit: Self.filesPerPage) : []
         cursor = files.count < Self.filesPerPage ? nil : files.last?.path
         nextDue = now + Self.interval
         let wrong = files.filter { file in

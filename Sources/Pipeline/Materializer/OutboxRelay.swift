@@ -73,7 +73,9 @@ struct OutboxRelay {
         }
         for path in unusedPictures { try disk.remove(path) }
         let itemsFilledTo = try sendItems()
-        for rank in try store.unpublishedRanks() { try send(rank.jsonBytes, to: .ranks, key: rank.id) }
+        for rank in publisher.hasReaders(of: .ranks) ? try store.unpublishedRanks() : [] {
+            try send(rank.jsonBytes, to: .ranks, key: rank.id)
+        }
 
         try disk.sync(entries.map(\.path))
         try deadLetters.send(tooLarge.union(publisher.flush()).sorted().map { letter(for: origins[$0]) })
@@ -107,22 +109,24 @@ struct OutboxRelay {
         let token = origins.count
         origins.append(.document(key))
         if value?.count ?? 0 > Topic.maxRecordBytes {
-            tooLarge.insert(token)
-        } else {
+            if publisher.hasReaders(of: key.kind.topic) { tooLarge.insert(token) }
+        } else if publisher.hasReaders(of: key.kind.topic) {
             try publisher.send(
                 ProducerRecord(topic: topics[key.kind.topic], key: key.recordKey.bytes, value: value), token: token)
         }
-        guard let changes else { return }
+        round.events += changes?.changes.count ?? 0
+        guard let changes, publisher.hasReaders(of: .changes) else { return }
         var event = ProducerRecord(topic: topics[.changes], key: changes.root.description.bytes, value: nil)
         try changes.forEachEvent(of: thread, generation: store.generation) { [publisher] json in
             event.value = json
             try publisher.send(event, token: token)
         }
-        round.events += changes.changes.count
     }
 
     /// Sends the posted items, and the next part of a refill. Returns how far that has got, or nil if it is over.
     private mutating func sendItems() throws -> Int? {
+        // A broker that does have readers is new to the store, and so is filled anyway.
+        guard publisher.hasReaders(of: .items) else { return nil }
         var maker = ItemRecordMaker(store: store)
         for id in try store.postedItems() {
             let record = try store.item(id).flatMap { try maker.record(of: $0) }

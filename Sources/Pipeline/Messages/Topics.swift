@@ -2,7 +2,7 @@ import Basics
 import KafkaTypes
 
 package enum Topic: String, CaseIterable, Sendable {
-    case threads, comics, lists, items, changes, ranks, requests
+    case threads, comics, lists, items, changes, ranks, alerts, requests
     case deadLetters = "dead-letters"
     case hackerNewsJobs = "jobs.hn"
     case comicJobs = "jobs.xkcd"
@@ -10,13 +10,15 @@ package enum Topic: String, CaseIterable, Sendable {
     case feedJobs = "jobs.feeds"
     /// Reads by ID, which can be many. On a topic of their own they never stand before a thread's job or a notice.
     case itemJobs = "jobs.items"
+    /// Posts that were given up on come back to the notifier here, when their dead letters are replayed.
+    case postJobs = "jobs.posts"
     case snapshots, control
 
     package static let jobs = [hackerNewsJobs, comicJobs, feedJobs, itemJobs]
     /// The topics that a worker reads.
-    package static let inputs = jobs + [requests, snapshots, control]
+    package static let inputs = jobs + [requests, snapshots, control, postJobs]
     /// The topics that are published for other services.
-    package static let outputs = [threads, comics, lists, items, changes, ranks]
+    package static let outputs = [threads, comics, lists, items, changes, ranks, alerts]
     package static let maxRecordBytes = 16 << 20
     /// Below a broker's default limit, in case the topics were made by someone else. A larger record goes alone.
     package static let usualBatchBytes = 900_000
@@ -26,13 +28,13 @@ package enum Topic: String, CaseIterable, Sendable {
     package var isCompacted: Bool { [.threads, .comics, .lists, .items, .control].contains(self) }
 
     /// Whether it is spread over `--partitions` by key. The others are quiet, and have one partition.
-    package var isKeyed: Bool { ![.requests, .deadLetters, .control].contains(self) }
+    package var isKeyed: Bool { ![.requests, .deadLetters, .control, .postJobs].contains(self) }
 
     /// How long records, or in a compacted topic tombstones, are kept.
     private var retention: Duration {
         switch self {
-        case .threads, .comics, .lists, .items, .changes, .ranks, .deadLetters: .days(30)
-        case .requests: .days(7)
+        case .threads, .comics, .lists, .items, .changes, .ranks, .alerts, .deadLetters: .days(30)
+        case .requests, .postJobs: .days(7)
         case .snapshots: .days(2)
         case .hackerNewsJobs, .comicJobs, .feedJobs, .itemJobs, .control: .days(1)
         }
@@ -53,7 +55,9 @@ package enum Topic: String, CaseIterable, Sendable {
 /// One pipeline's topics, and the way from a message to its record.
 package struct Topics: Sendable {
     package enum Group: String, CaseIterable, Sendable {
-        case producer, fetchers, materializer
+        case producer, fetchers, materializer, notifier
+        /// Nothing is ever committed under this name.
+        case tail
         /// Marks how far `dead-letters replay` has got.
         case replay
     }

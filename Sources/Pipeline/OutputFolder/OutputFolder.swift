@@ -5,6 +5,8 @@ import Platform
 
 /// The files, as the materializer needs them. Paths are relative to the output folder.
 package protocol Disk {
+    /// If not, no file is ever missing.
+    var keepsFiles: Bool { get }
     /// Replaces the file in one step. The new content outlasts a power cut only after ``sync(_:)``.
     func write(_ bytes: [UInt8], to path: String) throws
     func remove(_ path: String) throws
@@ -16,6 +18,10 @@ package protocol Disk {
     func head(of path: String, maxBytes: Int) -> [UInt8]?
     /// Returns once these writes and removals would outlast a power cut.
     func sync(_ paths: [String]) throws
+}
+
+extension Disk {
+    package var keepsFiles: Bool { true }
 }
 
 /// The output folder, held for writing by this process alone.
@@ -51,7 +57,8 @@ package final class OutputFolder: Disk, Sendable {
         do { lock = try LockedFolder(path) } catch { throw trouble("open", path, error) }
         guard let lock else {
             throw Failure(
-                .fatal, cause: "Another materializer is using \(path).", remedy: "Stop it, or choose another \(flag).")
+                .fatal, cause: "Another materializer is using \(path).",
+                remedy: "Stop it, or choose another \(flag). If it has a broker, give backfill that with --brokers.")
         }
         return lock
     }

@@ -4,6 +4,7 @@ import JSON
 import Platform
 import SQLite
 import ThreadmillDocuments
+import UnicodeFolding
 
 /// One connection to the search index. The index can be deleted at any time, and is then made again from the files.
 ///

@@ -21,6 +21,10 @@ package enum Metric: String, CaseIterable, Sendable {
     case threads = "threadmill_followed_threads"
     case incompleteThreads = "threadmill_incomplete_threads"
     case pendingThreads = "threadmill_pending_threads"
+    case alertsFired = "threadmill_alerts_fired_total"
+    case posts = "threadmill_webhook_posts_total"
+    case queuedPosts = "threadmill_webhook_queued_posts"
+    case failingHooks = "threadmill_failing_webhooks"
     case problems = "threadmill_problems"
 
     fileprivate var help: (label: [String], text: String) {
@@ -45,6 +49,10 @@ package enum Metric: String, CaseIterable, Sendable {
         case .threads: ([], "Threads that are followed.")
         case .incompleteThreads: ([], "Followed threads with items that could not be read.")
         case .pendingThreads: ([], "Listed stories that have not been read yet.")
+        case .alertsFired: (["alert"], "Items for which the alert has fired.")
+        case .posts: (["alert", "outcome"], "Tries at posting to the alert's webhook, by how they ended.")
+        case .queuedPosts: (["alert"], "Posts that wait for the alert's webhook.")
+        case .failingHooks: ([], "Webhooks that did not take their last post.")
         case .problems: (["severity"], "Problems that `threadmill status` shows.")
         }
     }

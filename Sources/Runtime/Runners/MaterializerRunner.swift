@@ -3,6 +3,7 @@ import BrokerLink
 import Kafka
 import KafkaTypes
 import Materializer
+import Messages
 import MockBroker
 import Observability
 import OutputFolder
@@ -20,33 +21,40 @@ package struct MaterializerRunner: Sendable {
 
     package let broker: Broker
     package let reporter: Reporter
-    package let out: String
-    package let state: String
+    /// Nil to keep the store in memory, and to write no file.
+    package let folders: (out: String, state: String)?
     package let settings: MaterializerSettings
     package var tracker: PassTracker?
     package var unreadBytes: UnreadBytes?
 
-    package init(broker: Broker, reporter: Reporter, out: String, state: String, settings: MaterializerSettings) {
+    /// For a consumer in this process, if the broker is embedded.
+    package var channel: OutputChannel?
+
+    package init(
+        broker: Broker, reporter: Reporter, folders: (out: String, state: String)?, settings: MaterializerSettings
+    ) {
         self.broker = broker
         self.reporter = reporter
-        self.out = out
-        self.state = state
+        self.folders = folders
         self.settings = settings
     }
 
-    private var reservePath: String { "\(state)/reserve" }
+    private var reservePath: String? { folders.map { "\($0.state)/reserve" } }
 
     package func run(until stop: StopSignal) async throws {
         let supervisor = Supervisor(broker: broker, reporter: reporter, mode: settings.mode)
         try await supervisor.run(until: stop, onFailure: noteInStatus) { started in
             do { try session(until: stop, started: started) } catch {
-                if !(error is KafkaError) { try? Files.remove(reservePath) }
-                throw Store.explain(error, folder: state)
+                if let reservePath, !(error is KafkaError) { try? Files.remove(reservePath) }
+                throw Store.explain(error, folder: folders?.state ?? "memory")
             }
         }
     }
 
     private func session(until stop: StopSignal, started: () -> Void) throws {
+        guard let (out, state) = folders else {
+            return try work(on: Store(inMemoryAsDemo: settings.isDemo), NoDisk(), until: stop, started: started) {}
+        }
         let folder = try OutputFolder(claiming: out, isDemo: settings.isDemo)
         let stateLock = state == out ? nil : try OutputFolder.lock(state, flag: "--state")
         defer { withExtendedLifetime(stateLock) {} }
@@ -54,21 +62,32 @@ package struct MaterializerRunner: Sendable {
             reporter.log(entry)
             reporter.beat()
         }
+        try work(on: store, folder, until: stop, started: started) {
+            try store.checkStillThere(in: state)
+            try folder.checkStillThere()
+        }
+    }
 
+    private func work(
+        on store: Store, _ disk: any Disk, until stop: StopSignal, started: () -> Void, check: () throws -> Void
+    ) throws {
         let (connection, wakeup) = (try broker.connect(as: reporter), Wakeup())
         let consumer = try connection.consumer(in: .materializer, mode: settings.mode, signalling: wakeup)
         var settings = settings
         settings.broker = broker.isEmbedded ? .embedded : connection.isMock ? .mock : .durable
         let sink = ReportSink(reporter: reporter, tracker: tracker)
+        let publisher: any Publisher =
+            broker.isEmbedded
+            ? EmbeddedPublisher(connection: connection, channel: channel, beat: reporter.beat) : connection
         let materializer = try Materializer(
-            store: store, disk: folder, publisher: connection, topics: connection.topics, settings: settings,
+            store: store, disk: disk, publisher: publisher, topics: connection.topics, settings: settings,
             controlLog: connection.controlLog(from: consumer), freshToken: .random(in: 0 ... .max), at: .current
         ) { pass($0, to: sink, pausing: consumer) }
         let sources = connection.topics.all(.snapshots, .control)
         let starts = sources.map { ($0, materializer.offsets[$0].map(KafkaConsumer.Start.offset) ?? .beginning) }
         try consumer.assign(Dictionary(uniqueKeysWithValues: starts), timeout: Broker.timeout)
         started()
-        if (try? Files.allocate(reservePath, bytes: Self.reserveBytes)) == nil {
+        if let reservePath, (try? Files.allocate(reservePath, bytes: Self.reserveBytes)) == nil {
             try? Files.remove(reservePath)
         }
 
@@ -79,8 +98,7 @@ package struct MaterializerRunner: Sendable {
         while !isPassComplete {
             if deadline == .distantFuture, stop.isRaised { deadline = .now + Self.drainTimeout }
             let batch = try nextBatch(from: consumer, wakeup: wakeup)
-            try store.checkStillThere(in: state)
-            try folder.checkStillThere()
+            try check()
             try materializer.process(batch, at: .current)
             unreadBytes?.wasRead(batch)
             reporter.beat()
@@ -121,6 +139,7 @@ package struct MaterializerRunner: Sendable {
 
     /// `status.json` must not go on saying that all is well. This may fail too, and its age then shows the trouble.
     @Sendable private func noteInStatus(_ failure: Failure) {
+        guard let out = folders?.out else { return }
         let path = "\(out)/\(OutputFolder.statusPath)"
         guard let existing = try? Files.read(path, maxBytes: 8 << 20),
             let file = PipelineStatus.file(existing, withProblem: "The materializer cannot work. \(failure.cause)")

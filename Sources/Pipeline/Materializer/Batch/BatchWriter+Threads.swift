@@ -27,7 +27,7 @@ extension BatchWriter {
         let finder = ChangeFinder(reads: reads.map(\.read), purposes: linked?.purposes ?? [])
         if finder == .notice { announcedItems += (reads.flatMap(\.read.items) + (linked?.items ?? [])).map(\.id) }
         if hasChanged || thread.stored.hasFile != hadFile {
-            try revise(thread, foundBy: finder, wasReadByID: linked != nil)
+            try revise(thread, foundBy: finder, purposes: reads.isEmpty ? linked?.purposes ?? [] : [])
         } else {
             // The new stamps are stored even so, or an older read that is still on its way could win.
             try threads.saveHeader(of: thread)
@@ -58,9 +58,14 @@ extension BatchWriter {
         return try account(for: &thread, after: linked) || hasNewItems
     }
 
-    private mutating func revise(_ thread: OpenThread, foundBy finder: ChangeFinder?, wasReadByID: Bool) throws {
+    /// `purposes` is empty unless reads by ID made every change.
+    private mutating func revise(_ thread: OpenThread, foundBy finder: ChangeFinder?, purposes: Set<ItemsJob.Purpose>)
+        throws
+    {
         let (root, walk) = (thread.stored.root, ThreadWalk(thread.stored))
-        if wasReadByID, walk != nil { thread.stored.restartRetention(at: retentionTime) }
+        if walk != nil, !purposes.isEmpty || thread.stored.isTracked {
+            thread.stored.restartRetention(at: retentionTime)
+        }
         let update = try threads.save(thread, as: walk)
         try store.post(items: update.records)
         if thread.stored.following.isFollowed || ranks.isListed(root) { staleSummaries.insert(.lists) }
@@ -69,9 +74,13 @@ extension BatchWriter {
 
         // The past makes no events.
         let isSilent = update.diff.before == nil && thread.stored.isArchived && !thread.stored.following.isFollowed
-        let changes =
+        var changes =
             isSilent && !thread.stored.isTracked
             ? nil : ChangeSet(update.diff, of: root, story: rendering.story, newsSince: firstPass)
+        // In a followed thread, a backfill is only just ahead of the notices.
+        changes?.isFromBackfill =
+            !purposes.isEmpty && purposes.allSatisfy(\.isPast) && !thread.stored.following.isFollowed
+            && !thread.stored.isTracked
         if let finder, update.diff.before != nil { foundChanges += FoundChange.all(in: update.diff, by: finder) }
         try reviser.revise(
             .thread(root.rawValue), as: RenderedDocument(thread: rendering, hasFile: thread.stored.hasFile),

@@ -78,6 +78,8 @@ struct BatchWriter {
             case .feedPicture(let feed, let name, let picture):
                 let path = PicturePath.feed(feed.description, picture: name, format: picture.format)
                 try store.save(picture, at: path, owner: snapshot.subject, name: name)
+                // It may have come after the page that names it.
+                try reviser.revise(snapshot.subject.documentKey, at: now)
             default: try applyPoll(snapshot)
             }
         }

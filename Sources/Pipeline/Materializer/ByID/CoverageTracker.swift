@@ -53,7 +53,9 @@ final class CoverageTracker {
             try store.removeUnownedWants(.archive)
             finishOrders { _ in .cancelled }
         }
-        let new = order.readsAgain ? order.ids : order.ids.subtracting(archive.covered)
+        var new = order.readsAgain ? order.ids : order.ids.subtracting(archive.covered)
+        // Reading a thread's story again is enough for it to get the file that `--store-only` left out.
+        if order.writesFiles { new.formUnion(IDRanges(ids: try store.storiesWithoutFiles(in: order.ids))) }
         archive.unread.formUnion(new.subtracting(archive.pending))
         archive.pending.formUnion(new)
         if !order.readsAgain { try store.wantUnreadable(in: order.ids) }

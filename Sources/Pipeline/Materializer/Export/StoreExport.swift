@@ -1,5 +1,6 @@
 import Basics
 import DocumentFormat
+import Filter
 import HackerNews
 import JSON
 import Messages
@@ -40,29 +41,63 @@ package struct StoreExport {
 
     /// - Parameters:
     ///   - rows: Which.
+    ///   - filter: For threads and ranks it is matched against the story.
     ///   - emit: Takes each row. It writes itself as a JSON object.
-    package func forEach(_ rows: Rows, emit: (any JSONWritable) throws -> Void) throws {
+    package func forEach(_ rows: Rows, where filter: Filter?, emit: (any JSONWritable) throws -> Void) throws {
+        var selector = try Selector(filter: filter, store: store)
         switch rows {
         case .items:
-            var maker = ItemRecordMaker(store: store)
             try store.scanItems(after: 0) { row in
-                if let record = try maker.record(of: row) { try emit(record) }
+                if let record = try selector.maker.record(of: row), selector.matches(record) { try emit(record) }
                 return true
             }
         case .raw:
             try store.scanItems(after: 0) { row in
-                try emit(row.item.upstreamJSON)
+                if try selector.matches(row) { try emit(row.item.upstreamJSON) }
                 return true
             }
-        case .ranks: try store.forEachRank(emit)
+        case .ranks: try store.forEachRank { if try selector.matches(story: $0.id) { try emit($0) } }
         case .threads:
             let isDemo = try store.number(.isDemo) == 1
             try store.database.scan("SELECT id FROM threads ORDER BY id") { row in
-                if let root = ItemID(row.int(0)), let document = try document(of: root, isDemo: isDemo) {
-                    try emit(document)
-                }
+                guard try selector.matches(story: row.int(0)), let root = ItemID(row.int(0)) else { return true }
+                if let document = try document(of: root, isDemo: isDemo) { try emit(document) }
                 return true
             }
+        }
+    }
+
+    /// Holds rows to a filter. With none, every row matches.
+    private struct Selector {
+        private let filter: Filter?
+        private let store: Store
+        private var ranks: [Int: Int] = [:]
+        var maker: ItemRecordMaker
+
+        init(filter: Filter?, store: Store) throws {
+            self.filter = filter
+            self.store = store
+            maker = ItemRecordMaker(store: store)
+            for case .listing(let name, let stories) in try store.listings()
+            where try name.description == "top" && store.retirement(of: DocumentKey(.list, "top")) == nil {
+                ranks = Dictionary(zip(stories.map(\.rawValue), 1...)) { first, _ in first }
+            }
+        }
+
+        func matches(_ record: ItemRecord) -> Bool {
+            filter?.matches(FilterInput(record, rank: ranks[record.id])) ?? true
+        }
+
+        /// An item that has no record is matched by the fields that it has, but not by its text unless it is live.
+        mutating func matches(_ row: ItemRow) throws -> Bool {
+            guard filter != nil else { return true }
+            return matches(
+                try maker.record(of: row)
+                    ?? ItemRecord(unplaced: row.item, thread: row.thread, placement: row.placement))
+        }
+
+        mutating func matches(story: Int) throws -> Bool {
+            try filter == nil || ItemID(story).flatMap(store.item).map { try matches($0) } == true
         }
     }
 

@@ -65,6 +65,7 @@ extension Store {
             -- IDs in the range of a backfill that the site does not give.
             CREATE TABLE unreadable (id INTEGER PRIMARY KEY);
             ALTER TABLE documents ADD COLUMN has_file INTEGER NOT NULL DEFAULT 1;
+            CREATE INDEX documents_without_files ON documents (path) WHERE NOT has_file;
             -- Items to be read. `owner` is the thread that needs one, or else 0.
             CREATE TABLE wants (
                 id INTEGER, purpose INTEGER, owner INTEGER, due INTEGER, tries INTEGER NOT NULL,

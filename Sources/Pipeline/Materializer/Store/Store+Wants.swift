@@ -148,6 +148,16 @@ extension Store {
         try database.run("DELETE FROM unreadable WHERE id IN (SELECT value FROM json_each(?))", "\(ids)")
     }
 
+    func storiesWithoutFiles(in range: IDRanges) throws -> [ItemID] {
+        try range.ranges.flatMap {
+            try ids(
+                """
+                SELECT id FROM (SELECT CAST(substr(path, length('hn/threads/') + 1) AS INTEGER) AS id FROM documents WHERE NOT has_file)
+                WHERE id BETWEEN ? AND ?
+                """, $0.lowerBound, $0.upperBound)
+        }
+    }
+
     func unreadableCount(in ids: IDRanges) throws -> Int {
         try ids.ranges.reduce(0) { count, range in
             let sql = "SELECT count(*) FROM unreadable WHERE id BETWEEN ? AND ?"

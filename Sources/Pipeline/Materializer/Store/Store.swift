@@ -50,6 +50,10 @@ package final class Store {
         try ItemMigration(store: self).run(log: log)
     }
 
+    package convenience init(inMemoryAsDemo isDemo: Bool) throws {
+        try self.init(database: Database(path: ":memory:"), isDemo: isDemo, seed: .random(in: 0 ... .max))
+    }
+
     /// Opens the store for reading, as it is at this moment, beside any materializer. Nil if it must be upgraded first.
     init?(reading folder: String) throws {
         database = try Database(path: "\(folder)/\(Self.fileName)", isReadOnly: true)

@@ -47,6 +47,8 @@ extension Item {
             "deleted": isDeleted ? .bool(true) : .null,
         ].filter { $0.value != .null }
         for member in others.members ?? [] { fields[member.key] = member.value }
+        // Upstream drops the text itself. Should it ever not, a deleted text must still go no further.
+        if isDeleted { fields["text"] = nil }
         return .object(fields.sorted { $0.key < $1.key }.map { JSONValue.Member($0.key, $0.value) })
     }
 

@@ -21,6 +21,8 @@ package struct ChangeSet: Equatable, Sendable {
     package let url: String?
     /// If the root is a comment.
     private(set) var storyID: Int?
+    /// A backfill found these changes, so they may be long past.
+    package var isFromBackfill = false
     package private(set) var changes: [Change] = []
 
     /// Compares raw items, so that a better cleaner is not a flood of edits.
@@ -70,6 +72,7 @@ package struct ChangeSet: Equatable, Sendable {
     package func forEachEvent(of thread: RenderedThread?, generation: String, emit: ([UInt8]) throws -> Void) rethrows {
         var common = JSONWriter()
         common.field("initial", isInitial)
+        if isFromBackfill { common.field("backfill", true) }
         common.field("revision", revision)
         if storyID != nil || thread?.story.type == "comment" { common.field("story_id", storyID) }
         common.field(
@@ -129,12 +132,13 @@ extension ChangeSet: WireMessage {
         changes = try wire.read()
         if wire.version >= 2 {
             storyID = try wire.read()
+            isFromBackfill = try wire.read()
         } else {
             for index in changes.indices { changes[index].isNews = !isInitial }
         }
     }
 
     package func write(to wire: inout WireWriter) {
-        wire.write(root, revision, isInitial, title, url, changes, storyID)
+        wire.write(root, revision, isInitial, title, url, changes, storyID, isFromBackfill)
     }
 }

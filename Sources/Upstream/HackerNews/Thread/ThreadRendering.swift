@@ -112,6 +112,24 @@ extension ItemRecord {
     }
 }
 
+extension ItemRecord {
+    /// What a filter can know of an item that has no record, since it is not live or is in no story's thread.
+    package init(unplaced item: Item, thread: ItemID, placement: Placement?) {
+        self.init(id: item.id.rawValue, threadID: thread.rawValue)
+        type = item.type
+        state = item.state
+        by = item.by
+        time = Timestamp(upstream: item.unixTime)
+        title = item.title.map(PlainText.title)
+        url = WebLink.checked(item.url)
+        domain = url.flatMap(WebLink.domain)
+        score = item.score
+        text = item.cleanText.text
+        parentBy = placement?.parentBy
+        depth = placement?.depth
+    }
+}
+
 extension Item {
     fileprivate var cleanText: CleanText {
         guard let text, isLive else { return .empty }

@@ -2,13 +2,6 @@ import Basics
 import KafkaTypes
 import Messages
 
-/// Kafka, as the materializer needs it.
-package protocol Publisher {
-    func send(_ record: ProducerRecord, token: Int) throws
-    /// Returns once the broker has every record sent so far, but for those whose tokens it returns: it never will.
-    func flush() throws -> [Int]
-}
-
 /// What the materializer has to tell its runner.
 package enum MaterializerNote: Sendable {
     case report(Report)
@@ -37,27 +30,4 @@ package struct MaterializerSettings: Sendable {
     package var restatementBytes = 1 << 20
 
     package init() {}
-}
-
-/// Publishes dead letters, and says of each what became of it.
-struct DeadLetterSender {
-    let publisher: any Publisher
-    let topics: Topics
-    let report: (Report) -> Void
-
-    func send(_ letters: [DeadLetter]) throws {
-        guard !letters.isEmpty else { return }
-        for (index, letter) in letters.enumerated() { try publisher.send(letter.record(in: topics), token: index) }
-        let refused = Set(try publisher.flush())
-        var shorter: [DeadLetter] = []
-        for (index, letter) in letters.enumerated() {
-            if refused.contains(index), let abridged = letter.abridged {
-                shorter.append(abridged)
-            } else {
-                report(.log(refused.contains(index) ? letter.refused : letter.kept))
-                report(.deadLetter)
-            }
-        }
-        try send(shorter)
-    }
 }

@@ -1,10 +1,10 @@
 /// Text in which each `${NAME}` stands for an environment variable.
-struct Template {
+package struct Template {
     private let opening: String
     private var rest: [(variable: String, following: String)] = []
 
     /// Nil if a `${` is never closed.
-    init?(_ text: String) {
+    package init?(_ text: String) {
         let parts = text.split(separator: "${", omittingEmptySubsequences: false)
         opening = String(parts[0])
         for part in parts.dropFirst() {
@@ -13,7 +13,7 @@ struct Template {
         }
     }
 
-    func filled(with value: (_ variable: String) -> String) -> String {
+    package func filled(with value: (_ variable: String) -> String) -> String {
         rest.reduce(opening) { $0 + value($1.variable) + $1.following }
     }
 }

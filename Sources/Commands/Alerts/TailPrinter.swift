@@ -1,0 +1,50 @@
+import Basics
+import DocumentFormat
+import Glibc
+import JSON
+import Notifier
+import Platform
+import ThreadmillDocuments
+
+/// Prints the items of `threadmill tail`.
+struct TailPrinter: Sendable {
+    private static let width = 100
+    private static let maxLines = 4
+    private static let margin = String(repeating: " ", count: 10)
+
+    let printsJSON: Bool
+    private let isStyled = isatty(STDOUT_FILENO) == 1 && Process.environment["NO_COLOR"] == nil
+
+    init(printsJSON: Bool) { self.printsJSON = printsJSON }
+
+    func print(_ item: ItemRecord) throws {
+        try StandardOutput.write(
+            ((printsJSON ? Printout.printable(json: item.jsonBytes) : text(of: item)) + "\n").bytes)
+    }
+
+    /// When and who, the start of what was said, and its link.
+    func text(of item: ItemRecord) -> String {
+        let clock = item.time.map { String($0.description.dropFirst(11).prefix(8)) } ?? "--:--:--"
+        let body = Self.wrapped(item.text) + [item.url?.printable].compactMap { $0 }
+        let lines = body.map { Self.margin + $0 } + [Self.margin + styled(item.permalink, as: "2")]
+        return ([styled(clock, as: "2") + "  " + styled(item.headline, as: "1")] + lines).joined(separator: "\n") + "\n"
+    }
+
+    private static func wrapped(_ text: String) -> [String] {
+        var lines: [String] = []
+        for word in text.abridged(to: 2000).printableLines.flatMap({ $0.split(separator: " ") }) {
+            if let last = lines.last, margin.count + last.count + 1 + word.count <= width {
+                lines[lines.count - 1] += " " + word
+            } else if lines.count < maxLines {
+                lines.append(String(word))
+            } else {
+                return lines.dropLast() + [lines[maxLines - 1] + "…"]
+            }
+        }
+        return lines
+    }
+
+    private func styled(_ text: String, as code: String) -> String {
+        isStyled ? "\u{1B}[\(code)m\(text)\u{1B}[0m" : text
+    }
+}

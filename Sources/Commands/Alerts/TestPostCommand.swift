@@ -1,0 +1,29 @@
+import Basics
+import HTTPClient
+import Notifier
+import Observability
+import ThreadmillDocuments
+
+/// `threadmill notify --test NAME`: posts one made-up item, signed and formatted as a real one would be.
+func postSample(for alert: Alert, http: HTTPClient.Settings, log: Log) throws(Failure) -> ExitStatus {
+    let now = WallTime.now
+    var item = ItemRecord(id: 1, threadID: 1)
+    item.type = "story"
+    item.title = "A sample from Threadmill"
+    item.threadTitle = item.title
+    item.by = "threadmill"
+    item.time = Timestamp(unixSeconds: now.unixSeconds)
+    item.score = 1
+    item.commentCount = 0
+    item.text = "This item is made up. If you can read it, the webhook works."
+    item.html = "<p>\(item.text)</p>"
+    let record = AlertRecord(alert: alert.name, eventID: "sample-\(now.microseconds)", item: item)
+    guard let request = alert.webhook?.request(for: record, at: now) else {
+        preconditionFailure("Only a webhook is tested")
+    }
+    if let failure = HTTPClient.perform(request, settings: http).postFailure {
+        throw Failure(.fatal, cause: "The hook of \"\(alert.name)\" did not take the sample: \(failure).", remedy: "")
+    }
+    log.write(.info, "notify", "The hook of \"\(alert.name)\" took the sample.")
+    return .done
+}

@@ -1,0 +1,30 @@
+import Basics
+import Filter
+import HTTPClient
+
+/// One entry of the alerts file.
+package struct Alert: Sendable {
+    package struct Webhook: Sendable {
+        package enum Format: String, CaseIterable, Sendable {
+            case json, slack, text
+        }
+
+        /// All of it is a secret, so no message shows any part.
+        let address: WebAddress
+        let format: Format
+        /// Nil if posts are not signed.
+        let key: [UInt8]?
+    }
+
+    package let name: String
+    /// As it was typed.
+    let text: String
+    let filter: Filter
+    package var webhook: Webhook?
+
+    package init(name: String, text: String, filter: Filter) {
+        self.name = name
+        self.text = text
+        self.filter = filter
+    }
+}
