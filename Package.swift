@@ -116,14 +116,22 @@ let pageFiles = [
     "index.html", "style.css", "dom.js", "api.js", "rows.js", "lists.js", "thread.js", "comics.js", "keys.js", "app.js",
 ]
 
+let descriptionFiles =
+    ["openapi.yaml"]
+    + ["change", "comic", "comic-index", "common", "feed", "item", "list", "search", "thread"].map {
+        "\($0).schema.json"
+    }
+
 let product: [Target] = [
     .target(name: "ThreadmillDocuments", path: "Sources/Documents"),
     .target(
         name: "Reader",
         dependencies: [
-            "Basics", "DocumentFormat", "HTTPServer", "JSON", "Messages", "Observability", "OutputFolder", "Platform",
-            "SQLite", "ThreadmillDocuments", "UnicodeFolding",
-        ], resources: pageFiles.map { .embedInCode("Page/\($0)") }),
+            "Basics", "Crypto", "Deflate", "DocumentFormat", "Filter", "HTTPServer", "JSON", "Markup", "Messages",
+            "Observability", "OutputFolder", "Platform", "SQLite", "ThreadmillDocuments", "UnicodeFolding",
+        ],
+        resources: pageFiles.map { .embedInCode("Page/\($0)") }
+            + descriptionFiles.map { .embedInCode("Description/\($0)") }),
     .target(name: "Demo", dependencies: ["Basics", "Deflate", "HTTPServer", "JSON", "Platform"]),
     .target(
         name: "Commands",

@@ -12,6 +12,7 @@ COPY Package.swift ./
 COPY Sources Sources
 COPY Tests Tests
 COPY Tools Tools
+COPY docs/api docs/api
 RUN swift build -c release --static-swift-stdlib --product threadmill \
     && install -s .build/release/threadmill /threadmill \
     && cp /usr/lib/*/libutf8proc.so.2 /

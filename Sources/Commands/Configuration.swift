@@ -88,6 +88,7 @@ struct Configuration: Sendable {
         reader = ReaderSettings(out: out, state: state)
         (reader.isReadOnly, reader.token) = (arguments[Settings.readOnly], arguments.explicit(Settings.token))
         (reader.allowedHosts, reader.expectsFiles) = (arguments.all(Settings.allowHost), command == .serve)
+        reader.allowedOrigins = arguments.all(Settings.allowOrigin)
         (asksReadiness, printsJSON) = (arguments[Settings.ready], arguments[Settings.json])
         (materializer.isDemo, materializer.retain) = (isDemo, arguments[Settings.retain])
         broker = Self.broker(arguments, isDemo: isDemo)

@@ -84,8 +84,14 @@ struct Pipeline {
         let (stopIntake, stopOutput, stopConsumers) = (StopSignal(), StopSignal(), StopSignal())
         let hasConsumer = configuration.alerts != nil || configuration.tailed != nil
         let channel = hasConsumer && configuration.broker.isEmbedded ? OutputChannel(topics: AlertMatcher.topics) : nil
-        let parts = try parts(tracker: tracker, channel: channel, stopIntake: stopIntake, stopOutput: stopOutput)
-        let consumers = consumers(reading: channel, until: stopConsumers)
+        let changes =
+            configuration.readerAddress != nil && configuration.broker.isEmbedded
+            ? OutputChannel(topics: [.changes]) : nil
+        let parts = try parts(
+            tracker: tracker, channels: [channel, changes].compactMap { $0 }, stopIntake: stopIntake,
+            stopOutput: stopOutput)
+        let consumers =
+            try consumers(reading: channel, until: stopConsumers) + reader(reading: changes, until: stopConsumers)
         let probes = HTTPServer { [monitor] in monitor.respond(to: $0) ?? .text("Not found\n", status: 404) }
         defer { probes.stop() }
         if let address = configuration.listen, command != .serve { try probes.start(at: address) }
@@ -176,7 +182,21 @@ struct Pipeline {
         return [{ try await runner.run(until: stop) }]
     }
 
-    private func parts(tracker: PassTracker?, channel: OutputChannel?, stopIntake: StopSignal, stopOutput: StopSignal)
+    private func reader(reading channel: OutputChannel?, until stop: StopSignal) throws -> [Part] {
+        guard let address = configuration.readerAddress else { return [] }
+        let broker = configuration.hasBrokers || configuration.broker.isEmbedded ? configuration.broker : nil
+        var settings = configuration.reader
+        settings.ask = try RequestRelay(broker: broker).ask
+        settings.changes = broker.map { _ in ChangeStreams() }
+        let reader = Reader(settings: settings, monitor: monitor)
+        let serving: Part = { try await reader.run(at: address, until: stop) }
+        guard let broker, let sink = settings.changes else { return [serving] }
+        let runner = ChangeRunner(
+            broker: broker, reporter: monitor.unwatchedReporter(for: "reader"), sink: sink, channel: channel)
+        return [serving, { try await runner.run(until: stop) }]
+    }
+
+    private func parts(tracker: PassTracker?, channels: [OutputChannel], stopIntake: StopSignal, stopOutput: StopSignal)
         throws -> (
             intake: [Part], output: [Part]
         )
@@ -217,7 +237,7 @@ struct Pipeline {
                 folders: command == .tail ? nil : (configuration.out, configuration.state),
                 settings: configuration.materializer)
             runner.tracker = tracker
-            runner.channel = channel
+            runner.channels = channels
             runner.unreadBytes = unreadBytes
             output.append { [runner] in try await runner.run(until: stopOutput) }
         }
@@ -229,12 +249,6 @@ struct Pipeline {
                         asking: try broker.connect(as: reporter).producer, until: stopIntake)
                 }
             }
-        }
-        if let address = configuration.readerAddress {
-            var settings = configuration.reader
-            settings.ask = try RequestRelay(broker: configuration.hasBrokers || broker.isEmbedded ? broker : nil).ask
-            let reader = Reader(settings: settings, monitor: monitor)
-            output.append { try await reader.run(at: address, until: stopOutput) }
         }
         return (intake, output)
     }

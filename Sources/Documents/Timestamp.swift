@@ -22,7 +22,10 @@ public struct Timestamp: Hashable, Comparable, Sendable {
 extension Timestamp: LosslessStringConvertible {
     /// Reads exactly the form that ``description`` writes.
     public init?(_ text: String) {
-        let parts = text.split { "-T:Z".contains($0) }.compactMap { $0.utf8.count <= 4 ? Int($0) : nil }
+        guard text.utf8.count == 20 else { return nil }
+        let parts = text.utf8.split { !(0x30...0x39).contains($0) }.map {
+            $0.prefix(4).reduce(0) { $0 * 10 + Int($1 - 0x30) }
+        }
         guard parts.count == 6, (1...12).contains(parts[1]) else { return nil }
         let days = Self.days(year: parts[0], month: parts[1]) + parts[2] - 1
         self.init(unixSeconds: days * 86400 + parts[3] * 3600 + parts[4] * 60 + parts[5])

@@ -15,6 +15,10 @@ package struct ReaderSettings: Sendable {
     package var isReadOnly = false
     package var token: String?
     package var allowedHosts: [String] = []
+    /// Each as a browser sends it in `Origin`.
+    package var allowedOrigins: [String] = []
+    /// Nil if there is no broker.
+    package var changes: ChangeStreams?
     /// Passes a request on to the pipeline. It may block briefly.
     package var ask: @Sendable (String) -> Answer = { _ in .noBroker }
 
@@ -24,7 +28,7 @@ package struct ReaderSettings: Sendable {
 /// The web page and the JSON API. It reads only the output folder, so it works while upstream and Kafka are down.
 package struct Reader: Sendable {
     static let maxConnections = 1024
-    static let threads = 4
+    static let threads = 2
 
     private let settings: ReaderSettings
     private let monitor: Monitor
@@ -41,7 +45,7 @@ package struct Reader: Sendable {
                 reporter.log(.warning, "There is no folder \(settings.out) yet, so nothing to read. Is --out right?")
             }
             let router = try makeRouter()
-            let server = HTTPServer(handler: router.respond)
+            let server = HTTPServer(deciding: router.respond)
             defer { server.stop() }
             var limits = HTTPServer.Settings()
             (limits.threads, limits.maxConnections, limits.idleTimeout) = (
@@ -59,6 +63,6 @@ package struct Reader: Sendable {
         return Router(
             settings: settings, library: library, bookmarks: try Bookmarks(folder: settings.state), indexer: indexer,
             events: events,
-            monitor: monitor)
+            monitor: monitor, workers: Workers(connections: indexer.connections, log: monitor.log))
     }
 }

@@ -136,6 +136,14 @@ final class SimulatedMaterializer: Disk, Publisher {
         olderFiles[path] = files.updateValue(bytes, forKey: path)
     }
 
+    /// A crash leaves half of it written.
+    func write(_ bytes: [UInt8], to path: String, from offset: Int) throws {
+        let kept = files[path, default: []].prefix(offset)
+        files[path] = Array(kept + bytes.prefix(bytes.count / 2))
+        try risk(0.01)
+        files[path] = Array(kept) + bytes
+    }
+
     func remove(_ path: String) throws {
         try risk(0.01)
         files[path] = nil
@@ -147,7 +155,9 @@ final class SimulatedMaterializer: Disk, Publisher {
     }
 
     func size(of path: String) -> Int? { files[path]?.count }
-    func head(of path: String, maxBytes: Int) -> [UInt8]? { files[path].map { Array($0.prefix(maxBytes)) } }
+    func read(_ path: String, from offset: Int, maxBytes: Int) -> [UInt8]? {
+        files[path].map { Array($0.dropFirst(offset).prefix(maxBytes)) }
+    }
 
     func documents(of kind: DocumentKind) -> [DocumentKey] {
         files.keys.compactMap(DocumentKey.init(path:)).filter { $0.kind == kind }

@@ -80,6 +80,20 @@ extension Syntax<String> {
     }
 }
 
+extension Syntax<String> {
+    /// Gives it as a browser sends it: in lower case, and with no slash and no default port.
+    static let origin = Syntax(
+        placeholder: "ORIGIN", expectation: "a scheme and a host with no path, such as http://localhost:5173"
+    ) { text in
+        guard
+            let (_, scheme, host, port) = text.trimmed.lowercased()
+                .wholeMatch(of: /([a-z][a-z0-9+.-]*):\/\/([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?\/?/)?.output
+        else { return nil }
+        let isDefault = (scheme == "http" && port == ":80") || (scheme == "https" && port == ":443")
+        return "\(scheme)://\(host)\(isDefault ? "" : port ?? "")"
+    }
+}
+
 extension Syntax<WebAddress> {
     static let url = Syntax(placeholder: "URL", expectation: "an http or https URL with no query", isSensitive: true) {
         $0.contains("?") || $0.contains("#") ? nil : WebAddress($0)

@@ -101,6 +101,8 @@ enum Settings {
     static let token = Setting("token", secret, for: serving, "The reader requires this bearer token.")
     static let allowHost = Setting(
         "allow-host", .text("NAME"), repeatable: true, for: serving, "The reader answers under this name too.")
+    static let allowOrigin = Setting(
+        "allow-origin", .origin, repeatable: true, for: serving, "Pages of this origin may call the reader's API.")
     static let ready = Setting("ready", .toggle, for: [.health], "Ask /readyz in place of /healthz.")
 
     static let check = Setting("check", .toggle, for: [.status], "Exit with 1 if there is any problem.")
@@ -118,7 +120,7 @@ enum Settings {
             pollInterval.flag, sweepInterval.flag, requestTimeout.flag, retryFor.flag, cacheItems.flag,
             hackerNewsURL.flag,
             xkcdURL.flag, algoliaURL.flag, caFile.flag, listen.flag, serve.flag, readOnly.flag, token.flag,
-            allowHost.flag,
+            allowHost.flag, allowOrigin.flag,
             ready.flag, check.flag, json.flag, logFormat.flag, logLevel.flag,
         ] + dataFlags
 

@@ -10,5 +10,27 @@ package enum Zlib {
         return Array(stream.prefix(Int(size)))
     }
 
+    /// The bytes as a gzip file (RFC 1952), at the fastest level.
+    package static func gzip(_ bytes: [UInt8]) -> [UInt8] {
+        var stream = z_stream()
+        // 16 more window bits ask for the gzip wrapper.
+        let status = deflateInit2_(
+            &stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY, ZLIB_VERSION,
+            Int32(MemoryLayout<z_stream>.size))
+        precondition(status == Z_OK, "The settings are valid, so only memory can run out")
+        defer { deflateEnd(&stream) }
+        let bound = Int(deflateBound(&stream, uLong(bytes.count)))
+        return withUnsafeTemporaryAllocation(of: UInt8.self, capacity: bound) { output in
+            bytes.withUnsafeBufferPointer { input in
+                (stream.next_in, stream.avail_in) = (
+                    UnsafeMutablePointer(mutating: input.baseAddress), uInt(input.count)
+                )
+                (stream.next_out, stream.avail_out) = (output.baseAddress, uInt(output.count))
+                deflate(&stream, Z_FINISH)
+            }
+            return Array(output.prefix(Int(stream.total_out)))
+        }
+    }
+
     package static func checksum(of bytes: [UInt8]) -> Int { Int(crc32(0, bytes, uInt(bytes.count))) }
 }

@@ -17,9 +17,11 @@ package struct Connection: @unchecked Sendable {
         func decoded(_ text: String) -> String { text.replacing("+", with: " ").percentDecoded }
         let query = values(MHD_GET_ARGUMENT_KIND).map { (decoded($0), decoded($1)) }
         let headers = values(MHD_HEADER_KIND).map { ($0.lowercased(), $1) }
-        return Request(
+        var request = Request(
             method: method, path: path, query: Dictionary(query) { first, _ in first },
             headers: Dictionary(headers) { "\($0), \($1)" })
+        request.repeatedParameters = Set(Dictionary(grouping: query, by: \.0).filter { $1.count > 1 }.keys)
+        return request
     }
 
     /// Queues the response, and returns whether libmicrohttpd accepted it.
@@ -27,12 +29,26 @@ package struct Connection: @unchecked Sendable {
         let made: OpaquePointer?
         switch response.body {
         case .bytes(var bytes): made = MHD_create_response_from_buffer(bytes.count, &bytes, MHD_RESPMEM_MUST_COPY)
+        case .shared(let body): made = Self.makeResponse(sending: body)
         case .stream(let stream): made = stream.makeResponse(on: self)
         }
         guard let made else { return false }
         defer { MHD_destroy_response(made) }
         for (name, value) in response.headers { MHD_add_response_header(made, name, value) }
         return MHD_queue_response(handle, UInt32(response.status), made) == MHD_YES
+    }
+
+    private static func makeResponse(sending body: SharedBody) -> OpaquePointer? {
+        MHD_create_response_from_callback(
+            UInt64(body.bytes.count), 16 << 10,
+            { context, position, buffer, capacity in
+                guard let context else { return mhd_end_of_stream }
+                let part = Unmanaged<SharedBody>.fromOpaque(context).takeUnretainedValue().bytes[Int(position)...]
+                    .prefix(capacity)
+                part.withUnsafeBytes(UnsafeMutableRawBufferPointer(start: buffer, count: capacity).copyMemory)
+                return part.count
+            }, Unmanaged.passRetained(body).toOpaque(),
+            { context in if let context { Unmanaged<SharedBody>.fromOpaque(context).release() } })
     }
 
     private func values(_ kind: MHD_ValueKind) -> [(String, String)] {

@@ -23,18 +23,26 @@ package final class HTTPServer: Sendable {
     private struct State: @unchecked Sendable {
         var daemon: OpaquePointer?
         var streams: [ResponseStream] = []
+        /// The connections that are suspended until their responses are ready.
+        var waiting: [ObjectIdentifier: Connection] = [:]
         var isStopping = false
     }
 
     /// What is kept between the library's calls for one request.
-    private final class Exchange {
-        var bodyBytes = 0
+    private final class Exchange: Sendable {
+        let bodyBytes = Atomic(0)
+        let readyResponse = Mutex<Response?>(nil)
     }
 
-    private let handler: @Sendable (Request) -> Response
+    private let handler: @Sendable (Request) -> Outcome
     private let state = Mutex(State())
 
-    package init(handler: @escaping @Sendable (Request) -> Response) { self.handler = handler }
+    package init(deciding handler: @escaping @Sendable (Request) -> Outcome) { self.handler = handler }
+
+    /// For a handler that is always quick.
+    package convenience init(handler: @escaping @Sendable (Request) -> Response) {
+        self.init(deciding: { .now(handler($0)) })
+    }
 
     /// Starts to serve, and returns the address with its real port. The server lives until ``stop()``.
     @discardableResult
@@ -73,6 +81,7 @@ package final class HTTPServer: Sendable {
         guard let daemon = last.daemon else { return }
         // The library aborts if it is stopped while a connection is suspended.
         for stream in last.streams { stream.close() }
+        for connection in last.waiting.values { connection.resume() }
         MHD_stop_daemon(daemon)
         Unmanaged.passUnretained(self).release()
     }
@@ -90,12 +99,12 @@ package final class HTTPServer: Sendable {
                 }
                 let exchange = Unmanaged<Exchange>.fromOpaque(known).takeUnretainedValue()
                 guard bodySize.pointee == 0 else {
-                    exchange.bodyBytes += bodySize.pointee
+                    let total = exchange.bodyBytes.add(bodySize.pointee, ordering: .relaxed).newValue
                     bodySize.pointee = 0
-                    return exchange.bodyBytes <= HTTPServer.maxBodyBytes ? MHD_YES : MHD_NO
+                    return total <= HTTPServer.maxBodyBytes ? MHD_YES : MHD_NO
                 }
                 return Unmanaged<HTTPServer>.fromOpaque(context).takeUnretainedValue().answer(
-                    on: Connection(handle: handle), method: String(cString: method),
+                    exchange, on: Connection(handle: handle), method: String(cString: method),
                     path: String(cString: path))
             }, Unmanaged.passRetained(self).toOpaque(), &options,
             { _, _, slot, _ in
@@ -105,8 +114,26 @@ package final class HTTPServer: Sendable {
             { _, _, text in text.map { strlen($0) } ?? 0 })
     }
 
-    private func answer(on connection: Connection, method: String, path: String) -> MHD_Result {
-        let response = handler(connection.request(method: method, path: path))
+    /// The library calls this again when a suspended connection is resumed.
+    private func answer(_ exchange: Exchange, on connection: Connection, method: String, path: String) -> MHD_Result {
+        if let response = exchange.readyResponse.withLock({ $0.take() }) { return send(response, on: connection) }
+        let outcome = handler(connection.request(method: method, path: path))
+        if case .now(let response) = outcome { return send(response, on: connection) }
+        let isAdmitted = state.withLock { state in
+            guard !state.isStopping else { return false }
+            connection.suspend()
+            state.waiting[ObjectIdentifier(exchange)] = connection
+            return true
+        }
+        guard isAdmitted else { return MHD_NO }
+        outcome.resolve { response in
+            exchange.readyResponse.withLock { $0 = response }
+            self.state.withLock { $0.waiting.removeValue(forKey: ObjectIdentifier(exchange))?.resume() }
+        }
+        return MHD_YES
+    }
+
+    private func send(_ response: Response, on connection: Connection) -> MHD_Result {
         let isAdmitted = state.withLock { state in
             guard !state.isStopping else { return false }
             if case .stream(let stream) = response.body {

@@ -24,10 +24,13 @@ package final class ResponseStream: Sendable {
 
     package var isClosed: Bool { state.withLock { $0.isClosed } }
 
+    /// Whether a sender that can wait may send more, of any size, with no risk of cutting the client off.
+    package var hasRoom: Bool { state.withLock { $0.unsent.count < Self.maxUnsentBytes / 4 } }
+
     package func send(_ bytes: [UInt8]) {
         state.withLock { state in
             guard !state.isClosed else { return }
-            if state.unsent.count + bytes.count > Self.maxUnsentBytes {
+            if state.unsent.count > Self.maxUnsentBytes {
                 state.isClosed = true
             } else {
                 state.unsent += bytes

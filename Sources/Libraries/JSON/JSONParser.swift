@@ -19,9 +19,9 @@ extension JSONValue {
     ///
     /// A bad character within a string does not fail the parse. Invalid UTF-8 and lone surrogates become U+FFFD, and
     /// unescaped control characters are kept.
-    package init(parsing bytes: [UInt8]) throws(JSONSyntaxError) {
+    package init(parsing bytes: [UInt8], maxDepth: Int = maxDepth) throws(JSONSyntaxError) {
         self = try Self.asUTF8(bytes).withUnsafeBufferPointer { buffer throws(JSONSyntaxError) in
-            var parser = JSONParser(bytes: buffer)
+            var parser = JSONParser(bytes: buffer, maxDepth: maxDepth)
             return try parser.document()
         }
     }
@@ -45,6 +45,7 @@ extension JSONValue {
 
 private struct JSONParser {
     let bytes: UnsafeBufferPointer<UInt8>
+    let maxDepth: Int
     var position = 0
 
     /// The byte at `position`, or zero at the end. No token starts with a zero, so callers need no bounds check.
@@ -103,8 +104,8 @@ private struct JSONParser {
     }
 
     private mutating func open(depth: Int) throws(JSONSyntaxError) {
-        guard depth <= JSONValue.maxDepth else {
-            throw error("nested more than \(JSONValue.maxDepth) deep", isTooDeep: true)
+        guard depth <= maxDepth else {
+            throw error("nested more than \(maxDepth) deep", isTooDeep: true)
         }
         position += 1
         skipSpace()

@@ -14,12 +14,13 @@ package enum Files {
         }
     }
 
-    /// The file's first `maxBytes` bytes.
-    package static func read(_ path: String, maxBytes: Int) throws(SystemError) -> [UInt8] {
+    package static func read(_ path: String, from offset: Int = 0, maxBytes: Int) throws(SystemError) -> [UInt8] {
         let file = open(path, O_RDONLY | O_CLOEXEC)
         guard file >= 0 else { throw SystemError() }
         defer { close(file) }
+        guard offset == 0 || lseek(file, offset, SEEK_SET) >= 0 else { throw SystemError() }
         var bytes: [UInt8] = []
+        bytes.reserveCapacity(min(maxBytes, max(0, (stamp(of: path)?.sizeBytes ?? 0) - offset)))
         var chunk = [UInt8](repeating: 0, count: min(maxBytes, 65536))
         while bytes.count < maxBytes {
             let count = Glibc.read(file, &chunk, min(chunk.count, maxBytes - bytes.count))
@@ -54,10 +55,22 @@ package enum Files {
         }
     }
 
+    /// Replaces all that follows this offset. A write that fails leaves the file ending there.
+    package static func write(_ bytes: [UInt8], to path: String, from offset: Int) throws(SystemError) {
+        try makeFolder(parent(of: path))
+        let file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0o666)
+        guard file >= 0 else { throw SystemError() }
+        defer { close(file) }
+        guard ftruncate(file, offset) == 0 else { throw SystemError() }
+        guard let failure = writeAll(bytes, to: file) else { return }
+        ftruncate(file, offset)
+        throw failure
+    }
+
     @discardableResult package static func writeAll(_ bytes: [UInt8], to descriptor: Int32) -> SystemError? {
         var rest = bytes[...]
         while !rest.isEmpty {
-            let count = rest.withUnsafeBytes { write(descriptor, $0.baseAddress, $0.count) }
+            let count = rest.withUnsafeBytes { Glibc.write(descriptor, $0.baseAddress, $0.count) }
             guard count >= 0 || errno == EINTR else { return SystemError() }
             rest = rest.dropFirst(max(0, count))
         }

@@ -10,6 +10,8 @@ package struct DatabaseError: Error, CustomStringConvertible {
         case unavailable
         /// The statement is wrong, or does not fit the schema.
         case misuse
+        /// The statement ran past its deadline.
+        case timedOut
     }
 
     package let kind: Kind
@@ -27,18 +29,21 @@ package struct DatabaseError: Error, CustomStringConvertible {
         switch code & 0xFF {
         case SQLITE_CORRUPT, SQLITE_NOTADB: kind = .damaged
         case SQLITE_ERROR, SQLITE_MISUSE, SQLITE_RANGE, SQLITE_CONSTRAINT, SQLITE_MISMATCH: kind = .misuse
+        case SQLITE_INTERRUPT: kind = .timedOut
         default: kind = .unavailable
         }
         if code & 0xFF == SQLITE_CANTOPEN { systemError = SystemError(code: sqlite3_system_errno(connection)) }
     }
 }
 
-/// One connection. It belongs to one thread at a time, and keeps each statement that it has prepared.
+/// One connection. It belongs to one thread at a time, and keeps the statements that it has prepared.
 package final class Database {
     private static let busyTimeout = Duration.seconds(5)
+    private static let maxKeptStatements = 256
 
     private let connection: OpaquePointer
     private var statements: [String: OpaquePointer] = [:]
+    private var deadline = Instant.distantFuture
 
     /// Opens the file, or makes it. `:memory:` is a database with no file.
     package init(path: String, isReadOnly: Bool = false) throws(DatabaseError) {
@@ -92,6 +97,22 @@ package final class Database {
         try step(sql, arguments: arguments, while: goOn)
     }
 
+    /// Runs `body` on one snapshot of the database. A statement that is still running at the deadline throws.
+    package func reading<Value>(until deadline: Instant, _ body: () throws -> Value) throws -> Value {
+        try run("BEGIN")
+        self.deadline = deadline
+        sqlite3_progress_handler(
+            connection, 500,
+            { context in
+                context.map { Unmanaged<Database>.fromOpaque($0).takeUnretainedValue().deadline < .now ? 1 : 0 } ?? 0
+            }, Unmanaged.passUnretained(self).toOpaque())
+        defer {
+            sqlite3_progress_handler(connection, 0, nil, nil)
+            try? run("ROLLBACK")
+        }
+        return try body()
+    }
+
     private func step(_ sql: String, arguments: [any Bindable], while goOn: (Row) throws -> Bool) throws {
         let statement = try prepared(sql)
         defer {
@@ -134,6 +155,12 @@ package final class Database {
 
     private func prepared(_ sql: String) throws(DatabaseError) -> OpaquePointer {
         if let statement = statements[sql] { return statement }
+        if statements.count >= Self.maxKeptStatements {
+            for (sql, statement) in statements where sqlite3_stmt_busy(statement) == 0 {
+                sqlite3_finalize(statement)
+                statements[sql] = nil
+            }
+        }
         var statement: OpaquePointer?
         try check(sqlite3_prepare_v3(connection, sql, -1, UInt32(SQLITE_PREPARE_PERSISTENT), &statement, nil))
         guard let statement else { throw DatabaseError(.misuse, "The statement is empty.") }

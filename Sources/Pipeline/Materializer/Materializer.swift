@@ -166,6 +166,7 @@ package final class Materializer {
         }
         try announce(pairing.firstAnnouncement(stamp: latestStamp))
         try audit.checkFirstPages(at: now.instant)
+        try RankFiles(store: store, disk: disk).mend()
         try store.transaction {
             try forgetOldThreads(at: now.wall)
             try store.hastenRetries()
@@ -356,6 +357,7 @@ package final class Materializer {
             // Their wants have gone with them, which may be the end of a backfill.
             writer.announcements += try coverage.save(stamp: latestStamp, at: writer.retentionTime)
         }
+        try RankFiles(store: store, disk: disk).removeExpired()
         isCoverageStatusStale = true
         pending.formUnion(writer.staleSummaries)
         if delivering { try conclude(writer, at: now) }

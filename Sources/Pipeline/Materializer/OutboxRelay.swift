@@ -77,9 +77,11 @@ struct OutboxRelay {
             try send(rank.jsonBytes, to: .ranks, key: rank.id)
         }
 
-        try disk.sync(entries.map(\.path))
+        let rankFiles = try RankFiles(store: store, disk: disk).appendNewRecords()
+
+        try disk.sync(entries.map(\.path) + rankFiles.map(\.path))
         try deadLetters.send(tooLarge.union(publisher.flush()).sorted().map { letter(for: origins[$0]) })
-        try store.clear(entries, itemsFilledTo: itemsFilledTo)
+        try store.clear(entries, itemsFilledTo: itemsFilledTo, rankFiles: rankFiles)
         return round
     }
 

@@ -7,9 +7,10 @@ package struct NoDisk: Disk {
 
     package var keepsFiles: Bool { false }
     package func write(_ bytes: [UInt8], to path: String) {}
+    package func write(_ bytes: [UInt8], to path: String, from offset: Int) {}
     package func remove(_ path: String) {}
     package func size(of path: String) -> Int? { nil }
     package func documents(of kind: DocumentKind) -> [DocumentKey] { [] }
-    package func head(of path: String, maxBytes: Int) -> [UInt8]? { nil }
+    package func read(_ path: String, from offset: Int, maxBytes: Int) -> [UInt8]? { nil }
     package func sync(_ paths: [String]) {}
 }

@@ -9,19 +9,23 @@ package protocol Disk {
     var keepsFiles: Bool { get }
     /// Replaces the file in one step. The new content outlasts a power cut only after ``sync(_:)``.
     func write(_ bytes: [UInt8], to path: String) throws
+    /// Replaces all that follows this offset in the file, which is made if need be.
+    func write(_ bytes: [UInt8], to path: String, from offset: Int) throws
     func remove(_ path: String) throws
     /// Nil if there is no such file.
     func size(of path: String) -> Int?
     /// The documents of this kind that have a file, in no particular order.
     func documents(of kind: DocumentKind) -> [DocumentKey]
-    /// The start of the file, or nil if it cannot be read.
-    func head(of path: String, maxBytes: Int) -> [UInt8]?
+    /// Nil if the file cannot be read.
+    func read(_ path: String, from offset: Int, maxBytes: Int) -> [UInt8]?
     /// Returns once these writes and removals would outlast a power cut.
     func sync(_ paths: [String]) throws
 }
 
 extension Disk {
     package var keepsFiles: Bool { true }
+
+    package func head(of path: String, maxBytes: Int) -> [UInt8]? { read(path, from: 0, maxBytes: maxBytes) }
 }
 
 /// The output folder, held for writing by this process alone.
@@ -69,6 +73,12 @@ package final class OutputFolder: Disk, Sendable {
         }
     }
 
+    package func write(_ bytes: [UInt8], to path: String, from offset: Int) throws(Failure) {
+        do { try Files.write(bytes, to: "\(root)/\(path)", from: offset) } catch {
+            throw Self.trouble("write", "\(root)/\(path)", error)
+        }
+    }
+
     package func remove(_ path: String) throws(Failure) {
         do { try Files.remove("\(root)/\(path)") } catch { throw Self.trouble("remove", "\(root)/\(path)", error) }
     }
@@ -89,8 +99,8 @@ package final class OutputFolder: Disk, Sendable {
 
     private func exists(_ path: String) -> Bool { Files.exists("\(root)/\(path)") }
 
-    package func head(of path: String, maxBytes: Int) -> [UInt8]? {
-        try? Files.read("\(root)/\(path)", maxBytes: maxBytes)
+    package func read(_ path: String, from offset: Int, maxBytes: Int) -> [UInt8]? {
+        try? Files.read("\(root)/\(path)", from: offset, maxBytes: maxBytes)
     }
 
     /// Syncs each file and folder by itself. Syncing the whole file system would also wait for other programs' writes.

@@ -1,4 +1,5 @@
 import Basics
+import Crypto
 import HTTPServer
 
 /// The rules that a request must pass before any route sees it.
@@ -18,14 +19,51 @@ struct AccessPolicy: Sendable {
             throw Refusal(403, "The reader does not answer under this name. Add it with --allow-host.")
         }
         guard request.isWrite, let origin = request.headers["origin"]?.lowercased() else { return }
-        guard origin == "http://\(host)" || origin == "https://\(host)" else {
-            throw Refusal(403, "A write from another origin is refused.")
+        guard origin == "http://\(host)" || origin == "https://\(host)" || allowedOrigin(of: request) != nil else {
+            throw Refusal(403, "A write from another origin is refused. Allow that origin with --allow-origin.")
+        }
+    }
+
+    func isPreflight(_ request: Request) -> Bool { request.method == "OPTIONS" && allowedOrigin(of: request) != nil }
+
+    /// What lets a page of an allowed origin see the reply.
+    func crossOriginHeaders(for request: Request) -> [String: String] {
+        var headers: [String: String] = [:]
+        // An `img` element sends no `Origin`, so pictures cannot be opened to some origins only.
+        if request.path.first == "media", !settings.allowedOrigins.isEmpty {
+            headers["Cross-Origin-Resource-Policy"] = "cross-origin"
+        }
+        guard let origin = allowedOrigin(of: request) else { return headers }
+        headers["Access-Control-Allow-Origin"] = origin
+        headers["Access-Control-Expose-Headers"] = "ETag, Retry-After"
+        guard isPreflight(request) else { return headers }
+        headers["Access-Control-Allow-Methods"] = "GET, HEAD, PUT, POST, DELETE"
+        headers["Access-Control-Allow-Headers"] = "Authorization, *"
+        headers["Access-Control-Allow-Private-Network"] = "true"
+        headers["Access-Control-Max-Age"] = "600"
+        return headers
+    }
+
+    private func allowedOrigin(of request: Request) -> String? {
+        settings.allowedOrigins.first { $0 == request.headers["origin"]?.lowercased() }
+    }
+
+    /// Opens the Atom feed and nothing else, so that it can be given to a feed reader that someone else runs.
+    var feedToken: String? {
+        settings.token.map { token in
+            Crypto.hmacSHA256(of: "feed".bytes, key: token.bytes).prefix(16).map {
+                String($0, radix: 16).padded(toWidth: 2, with: "0")
+            }.joined()
         }
     }
 
     func checkRights(of request: Request) throws(Refusal) {
+        let tokens = [settings.token, request.path == ["feed.atom"] ? feedToken : nil].compactMap { $0 }
         guard
-            settings.token.map({ token in offeredTokens(in: request).contains { Self.isSame($0, as: token) } }) ?? true
+            tokens.isEmpty
+                || offeredTokens(in: request).contains(where: { offered in
+                    tokens.contains { Self.isSame(offered, as: $0) }
+                })
         else {
             throw Refusal(401, "This reader needs its token, as \"Authorization: Bearer TOKEN\".")
         }
@@ -42,12 +80,16 @@ struct AccessPolicy: Sendable {
 
     private func offeredTokens(in request: Request) -> [String] {
         let words = request.headers["authorization"]?.split(separator: " ") ?? []
+        // A URL ends up in histories and logs, so it may hold the token only where a client cannot send a header.
+        let takesParameter =
+            request.path.first == "media"
+            || [["feed.atom"], ["api", "changes"], ["api", "events"]].contains(request.path)
         let cookies =
             request.headers["cookie"]?.split(separator: ";").compactMap {
                 $0.trimmed.removingPrefix(Self.cookieName + "=")
             } ?? []
         return (words.count == 2 && words[0].lowercased() == "bearer" ? [String(words[1])] : [])
-            + cookies.map(\.percentDecoded)
+            + cookies.map(\.percentDecoded) + (takesParameter ? [request.query["token"]].compactMap { $0 } : [])
     }
 
     /// Compares in constant time, so that timing does not show where the two differ.

@@ -10,29 +10,15 @@ struct Refusal: Error {
 
     static func absent(_ what: String) -> Refusal { Refusal(404, "There is no such \(what).") }
 
-    var response: Response { .json(JSONValue.fields(["error": .string(message)]).jsonBytes, status: status) }
-}
+    static let noBroker = Refusal(503, "The reader has no broker to ask. Give it one with --brokers.")
+    static let busy = Refusal(503, "The reader is busy. Try again shortly.")
 
-/// The part of a long answer that was asked for.
-struct Window {
-    static let maxLimit = 500
-
-    let offset: Int
-    let limit: Int
-
-    init(_ request: Request) throws(Refusal) {
-        func number(_ name: String, default fallback: Int) throws(Refusal) -> Int {
-            guard let text = request.query[name], !text.isEmpty else { return fallback }
-            guard let number = Int(text), number >= 0 else {
-                throw Refusal(400, "\(name) must be a whole number, 0 or more.")
-            }
-            return number
-        }
-        offset = try number("offset", default: 0)
-        limit = min(try number("limit", default: 50), Self.maxLimit)
+    var response: Response {
+        var response = Response.json(.fields(["error": .string(message)]), status: status)
+        if status == 401 { response.headers["WWW-Authenticate"] = "Bearer" }
+        if status == 503 { response.headers["Retry-After"] = "2" }
+        return response
     }
-
-    func of<Element>(_ all: [Element]) -> ArraySlice<Element> { all.dropFirst(offset).prefix(limit) }
 }
 
 extension Response {
@@ -41,10 +27,4 @@ extension Response {
     static func page(total: Int, items: [JSONValue]) -> Response {
         .json(.fields(["total": JSONValue(total), "items": .array(items)]))
     }
-}
-
-extension Request {
-    var isWrite: Bool { method != "GET" && method != "HEAD" }
-
-    func isOn(_ name: String) -> Bool { query[name] == "1" || query[name] == "true" }
 }

@@ -51,13 +51,6 @@ extension Router {
         return .page(total: entries.count, items: items)
     }
 
-    func thread(_ id: String) throws -> Response {
-        guard let number = Int(id), let document = try? library.load(.thread(number)) else {
-            throw Refusal.absent("thread")
-        }
-        return .json(document.bytes)
-    }
-
     func comic(_ id: String) throws -> Response {
         guard let number = Int(id), let document = library.json(.comic(number)) else { throw Refusal.absent("comic") }
         let held = library.json(.comicIndex)?["comics"].elements?.compactMap(\.["id"].int) ?? []
@@ -70,10 +63,8 @@ extension Router {
         return .json(entry)
     }
 
-    func search(_ request: Request) throws -> Response {
-        let (text, window, view) = (
-            request.query["q"] ?? "", try Window(request), try BookmarkFilter(bookmarks, request)
-        )
+    func search(_ request: Request) throws -> Outcome {
+        let (text, window) = (request.query["q"] ?? "", try Window(request))
         let (kind, scope) = (request.query["kind"] ?? "", request.query["in"] ?? "")
         guard text.utf8.count <= Query.maxBytes else { throw Refusal(400, "q is longer than \(Query.maxBytes) bytes.") }
         guard ["", "title", "all"].contains(scope) else { throw Refusal(400, "in must be title or all.") }
@@ -81,7 +72,8 @@ extension Router {
             throw Refusal(400, "kind must be thread, comic, hit, feed or feed:NAME.")
         }
         let query = Query(text)
-        let response = try indexer.search { index in
+        return workers.query { index in
+            let (index, view) = (index.entries, try BookmarkFilter(bookmarks, request))
             let numbered = try Int(text.trimmed.removingPrefix("#") ?? text.trimmed).flatMap(index.comic(numbered:))
             var seen = Set<EntryKey>()
             let matches = try ([numbered].compactMap { $0 } + index.matches(for: query, titlesOnly: scope == "title"))
@@ -96,13 +88,11 @@ extension Router {
                 total: matches.count,
                 items: try window.of(matches).map { view.marking(try index.describe($0, for: query), $0.key) })
         }
-        guard let response else { throw Refusal(503, "The search index is not open yet. Try again shortly.") }
-        return response
     }
 }
 
 /// Applies the user's favourites and hidden entries to the results of one request.
-private struct BookmarkFilter {
+struct BookmarkFilter {
     private let favourites: Set<EntryKey>
     private let hidden: Set<EntryKey>
     private let isFavouritesOnly: Bool
@@ -114,6 +104,13 @@ private struct BookmarkFilter {
     }
 
     var leavesAnyOut: Bool { isFavouritesOnly || !hidden.isEmpty }
+
+    /// The same for items, each of which goes with its thread.
+    var conditions: [Condition] {
+        func threads(_ keys: Set<EntryKey>) -> [Int] { keys.filter { $0.kind == "thread" }.compactMap { Int($0.id) } }
+        return (threads(hidden).isEmpty ? [] : [.not(.threads(threads(hidden)))])
+            + (isFavouritesOnly ? [.threads(threads(favourites))] : [])
+    }
 
     func shows(_ key: EntryKey) -> Bool { !hidden.contains(key) && (!isFavouritesOnly || favourites.contains(key)) }
     func marking(_ item: JSONValue, _ key: EntryKey) -> JSONValue {

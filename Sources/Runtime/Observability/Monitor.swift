@@ -26,6 +26,9 @@ package final class Monitor: Sendable {
         return Reporter(worker: worker, monitor: self)
     }
 
+    /// For a part that only logs, and whose trouble is not the process's.
+    package func unwatchedReporter(for worker: String) -> Reporter { Reporter(worker: worker, monitor: self) }
+
     /// Answers `/healthz`, `/readyz` and `/metrics`, and nothing else.
     package func respond(to request: Request, at now: SuspendingClock.Instant = .now) -> Response? {
         func verdict(_ problem: (Vitals) -> String?) -> Response {

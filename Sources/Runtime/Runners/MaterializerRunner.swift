@@ -27,8 +27,8 @@ package struct MaterializerRunner: Sendable {
     package var tracker: PassTracker?
     package var unreadBytes: UnreadBytes?
 
-    /// For a consumer in this process, if the broker is embedded.
-    package var channel: OutputChannel?
+    /// For the consumers in this process, if the broker is embedded.
+    package var channels: [OutputChannel] = []
 
     package init(
         broker: Broker, reporter: Reporter, folders: (out: String, state: String)?, settings: MaterializerSettings
@@ -78,7 +78,7 @@ package struct MaterializerRunner: Sendable {
         let sink = ReportSink(reporter: reporter, tracker: tracker)
         let publisher: any Publisher =
             broker.isEmbedded
-            ? EmbeddedPublisher(connection: connection, channel: channel, beat: reporter.beat) : connection
+            ? EmbeddedPublisher(connection: connection, channels: channels, beat: reporter.beat) : connection
         let materializer = try Materializer(
             store: store, disk: disk, publisher: publisher, topics: connection.topics, settings: settings,
             controlLog: connection.controlLog(from: consumer), freshToken: .random(in: 0 ... .max), at: .current

@@ -139,22 +139,22 @@ package final class OutputChannel: OutputSource, Sendable {
 }
 
 /// The materializer's publisher on the embedded broker. No other process can reach that broker, so a public record goes
-/// to the consumer in this process if there is one, and is otherwise not made.
+/// to the consumers in this process if there are any, and is otherwise not made.
 final class EmbeddedPublisher: Publisher {
     private let connection: BrokerConnection
-    private let channel: OutputChannel?
+    private let channels: [OutputChannel]
     private let beat: () -> Void
     private let outputs: [String: Topic]
     private var waiting: [OutputRecord] = []
 
-    init(connection: BrokerConnection, channel: OutputChannel?, beat: @escaping () -> Void) {
+    init(connection: BrokerConnection, channels: [OutputChannel], beat: @escaping () -> Void) {
         self.connection = connection
-        self.channel = channel
+        self.channels = channels
         self.beat = beat
         outputs = Dictionary(uniqueKeysWithValues: Topic.outputs.map { (connection.topics[$0], $0) })
     }
 
-    func hasReaders(of topic: Topic) -> Bool { channel?.topics.contains(topic) == true }
+    func hasReaders(of topic: Topic) -> Bool { channels.contains { $0.topics.contains(topic) } }
 
     func send(_ record: ProducerRecord, token: Int) throws {
         guard let topic = outputs[record.topic] else { return try connection.send(record, token: token) }
@@ -162,7 +162,10 @@ final class EmbeddedPublisher: Publisher {
     }
 
     func flush() throws -> [Int] {
-        if !waiting.isEmpty { try channel?.deliver(waiting, beat: beat) }
+        for channel in channels {
+            let records = waiting.filter { channel.topics.contains($0.topic) }
+            if !records.isEmpty { try channel.deliver(records, beat: beat) }
+        }
         waiting = []
         return try connection.flush()
     }

@@ -120,7 +120,8 @@ extension Store {
     /// - Parameters:
     ///   - entries: Those that were delivered, besides every posted item and every rank record.
     ///   - itemsFilledTo: How far the filling of `items` has got. Nil if it is over.
-    func clear(_ entries: [OutboxEntry], itemsFilledTo: Int?) throws {
+    ///   - rankFiles: Those that have grown.
+    func clear(_ entries: [OutboxEntry], itemsFilledTo: Int?, rankFiles: [RankFiles.Extent]) throws {
         try database.execute(script: "PRAGMA synchronous = NORMAL")
         defer { try? database.execute(script: "PRAGMA synchronous = FULL") }
         try transaction {
@@ -128,6 +129,7 @@ extension Store {
             try database.run("DELETE FROM item_outbox WHERE true")
             try set(.itemsFilledTo, to: itemsFilledTo)
             try set(.publishedRank, to: number(.lastRank))
+            for file in rankFiles { try save(file) }
         }
     }
 

@@ -29,6 +29,12 @@ extension Store {
             Self.selectRanks + " WHERE number > ? ORDER BY number", number(.publishedRank) ?? 0, read: rank)
     }
 
+    func ranks(numbered numbers: ClosedRange<Int>) throws -> [(number: Int, record: RankRecord)] {
+        try database.rows(
+            Self.selectRanks + " WHERE number BETWEEN ? AND ? ORDER BY number", numbers.lowerBound, numbers.upperBound
+        ) { ($0.int(0), try rank($0)) }
+    }
+
     /// In order of time.
     func forEachRank(_ body: (RankRecord) throws -> Void) throws {
         try database.scan(Self.selectRanks + " ORDER BY time, number") { row in
@@ -38,6 +44,30 @@ extension Store {
     }
 
     func forgetRanks(of story: ItemID) throws { try database.run("DELETE FROM ranks WHERE thread = ?", story.rawValue) }
+
+    // MARK: Their files
+
+    func rankFiles() throws -> [RankFiles.Extent] {
+        try database.rows("SELECT path, first, last, size FROM rank_files") {
+            RankFiles.Extent(path: $0.text(0), numbers: $0.int(1)...$0.int(2), size: $0.int(3))
+        }
+    }
+
+    func lastFiledRank() throws -> Int { try database.first("SELECT max(last) FROM rank_files") { $0.int(0) } ?? 0 }
+
+    func save(_ file: RankFiles.Extent) throws {
+        try database.run(
+            "INSERT INTO rank_files VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET last = excluded.last, size = excluded.size",
+            file.path, file.numbers.lowerBound, file.numbers.upperBound, file.size)
+    }
+
+    func rankFilesWithoutRecords() throws -> [String] {
+        try database.rows(
+            "SELECT path FROM rank_files WHERE NOT EXISTS (SELECT 1 FROM ranks WHERE number BETWEEN first AND last)"
+        ) { $0.text(0) }
+    }
+
+    func forgetRankFile(_ path: String) throws { try database.run("DELETE FROM rank_files WHERE path = ?", path) }
 
     private func rank(_ row: Row) throws -> RankRecord {
         // A store that is restored from a backup uses numbers again, so the time is part of the ID.

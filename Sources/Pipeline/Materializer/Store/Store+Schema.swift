@@ -58,6 +58,8 @@ extension Store {
                 number INTEGER PRIMARY KEY, time INTEGER NOT NULL, thread INTEGER NOT NULL, score INTEGER,
                 previous_score INTEGER, comment_count INTEGER, ranks TEXT NOT NULL, previous_ranks TEXT NOT NULL);
             CREATE INDEX ranks_by_thread ON ranks (thread);
+            CREATE TABLE rank_files (
+                path TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;
 
             -- Items that were read by ID, and whose parents are in no held thread.
             CREATE TABLE orphans (id INTEGER PRIMARY KEY, parent INTEGER, record BLOB NOT NULL);

@@ -5,19 +5,20 @@ import JSON
 import Platform
 import Synchronization
 
-/// The open Server-Sent Event streams.
+/// The streams of `/api/events`, which name each document that has changed.
 final class EventHub: Sendable {
     static let maxStreams = 512
     /// A client that has gone is noticed only when it is written to.
-    private static let keepAliveInterval = Duration.seconds(5)
+    static let keepAliveInterval = Duration.seconds(5)
 
     private let state = Mutex<(streams: [ResponseStream], nextKeepAlive: Instant)>(([], .distantPast))
 
-    /// Opens a stream, or returns nil if ``maxStreams`` are open already.
-    func open() -> ResponseStream? {
-        state.withLock { state in
+    static let tooMany = Refusal(503, "There are \(maxStreams) event streams open already.")
+
+    func open() throws -> ResponseStream {
+        try state.withLock { state in
             state.streams.removeAll(where: \.isClosed)
-            guard state.streams.count < Self.maxStreams else { return nil }
+            guard state.streams.count < Self.maxStreams else { throw Self.tooMany }
             let stream = ResponseStream()
             stream.send("retry: 2000\n\n".bytes)
             state.streams.append(stream)

@@ -98,7 +98,10 @@ final class Bookmarks: Sendable {
         let sql = "SELECT kind, id, title, \(copy) FROM \(sort) ORDER BY rowid DESC LIMIT ? OFFSET ?"
         return try database.withLock {
             try $0.rows(sql, window.limit, window.offset) {
-                (EntryKey(kind: $0.text(0), id: $0.text(1)), $0.optionalText(2), try? JSONValue(parsing: $0.bytes(3)))
+                (
+                    EntryKey(kind: $0.text(0), id: $0.text(1)), $0.optionalText(2),
+                    try? JSONValue(parsingDocument: $0.bytes(3))
+                )
             }
         }
     }

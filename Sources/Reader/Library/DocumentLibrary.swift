@@ -8,7 +8,8 @@ import Synchronization
 
 /// The output folder, for reading. A document that is damaged counts as absent.
 final class DocumentLibrary: Sendable {
-    static let maxDocumentBytes = 256 << 20
+    /// A thread holds at most 256 MB of upstream's text, which its document has twice, and escaped.
+    static let maxDocumentBytes = 4 << 30
     static let maxPictureBytes = 8 << 20
     /// The total size of the files that are cached in parsed form.
     private static let maxCachedBytes = 8 << 20
@@ -25,7 +26,7 @@ final class DocumentLibrary: Sendable {
     init(root: String) { self.root = root }
 
     /// Nil if there is no such file.
-    func load(_ key: DocumentKey) throws(Failure) -> Loaded? {
+    func load(_ key: DocumentKey, caching: Bool = true) throws(Failure) -> Loaded? {
         // The key is parsed again below, because a name from a URL might hold a slash.
         let path = "\(root)/\(key.path)"
         guard DocumentKey(path: key.path) == key, let stamp = Files.stamp(of: path) else { return nil }
@@ -33,7 +34,7 @@ final class DocumentLibrary: Sendable {
         let loaded: Loaded
         do {
             let bytes = try Files.read(path, maxBytes: Self.maxDocumentBytes)
-            loaded = Loaded(bytes: bytes, json: try JSONValue(parsing: bytes), stamp: stamp)
+            loaded = Loaded(bytes: bytes, json: try JSONValue(parsingDocument: bytes), stamp: stamp)
         } catch let error as SystemError where error.isAbsent {
             return nil
         } catch {
@@ -44,8 +45,7 @@ final class DocumentLibrary: Sendable {
         else {
             throw Failure(.transient, cause: "Skipped \(path), which is not a \(key.kind.name) document.", remedy: "")
         }
-        // Only lists are cached, since each page of one reads it again. A thread is usually read once.
-        guard key.listing != nil, loaded.bytes.count <= Self.maxCachedBytes else { return loaded }
+        guard caching, loaded.bytes.count <= Self.maxCachedBytes else { return loaded }
         cache.withLock { cache in
             if cache.values.reduce(loaded.bytes.count, { $0 + $1.bytes.count }) > Self.maxCachedBytes { cache = [:] }
             cache[key] = loaded
@@ -56,6 +56,9 @@ final class DocumentLibrary: Sendable {
     func json(_ key: DocumentKey) -> JSONValue? { try? load(key)?.json }
 
     func keys(of kind: DocumentKind) -> [DocumentKey] { kind.documents(under: root).sorted() }
+
+    /// The IDs on the list `top`, in order.
+    var topStories: [Int] { json(DocumentKey(.list, "top"))?["stories"].elements?.compactMap(\.["id"].int) ?? [] }
 
     var status: JSONValue {
         (try? JSONValue(parsing: Files.read("\(root)/\(OutputFolder.statusPath)", maxBytes: 8 << 20))) ?? .null

@@ -18,11 +18,8 @@ struct Query {
         needles = words.map { (" " + $0).bytes }
     }
 
-    /// For FTS5: every word, as a quoted prefix.
-    func expression(titlesOnly: Bool) -> String {
-        let all = words.map { "\"\($0)\"*" }.joined(separator: " ")
-        return titlesOnly ? "title : (\(all))" : all
-    }
+    /// For FTS5: each word, as a quoted prefix.
+    var terms: [String] { words.map { "\"\($0)\"*" } }
 
     /// How many of the words are in this folded text.
     func matches(in folded: ArraySlice<UInt8>) -> Int { needles.count { folded.holds($0) } }

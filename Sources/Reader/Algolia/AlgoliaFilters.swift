@@ -1,0 +1,101 @@
+import Basics
+import HTTPServer
+import JSON
+
+/// Reads Algolia's `tags` and `numericFilters`.
+enum AlgoliaFilters {
+    static let maxTerms = 100
+    private static let columns: [String: Condition.Column] = [
+        "created_at_i": .time, "points": .score, "num_comments": .comments, "parent_id": .parent,
+    ]
+
+    static func conditions(in request: Request, top: () -> [Int]) throws(Refusal) -> [Condition] {
+        let tags = try list(request.text("tags") ?? "") + list(request.text("tagFilters") ?? "")
+        // Of the language of `filters`, comparisons that are joined by AND.
+        let numbers =
+            try list(request.text("numericFilters") ?? "")
+            + (request.text("filters") ?? "").split(separator: " AND ").map { [$0.trimmed] }
+        guard (tags + numbers).joined().count <= maxTerms else {
+            throw Refusal(400, "A search may have \(maxTerms) tags and filters.")
+        }
+        var conditions: [Condition] = []
+        for choices in tags {
+            conditions.append(either(try choices.map { tag throws(Refusal) in try condition(tag: tag, top: top) }))
+        }
+        for choices in numbers { conditions.append(either(try choices.map(condition(comparison:)))) }
+        return conditions
+    }
+
+    /// Reads `a,(b,c)`, or the same as JSON: `["a", ["b", "c"]]`. Each inner list holds alternatives.
+    static func list(_ text: String) throws(Refusal) -> [[String]] {
+        if let elements = (try? JSONValue(parsing: text.bytes))?.elements {
+            return elements.map { ($0.elements ?? [$0]).map { $0.string ?? $0.jsonText } }.filter { !$0.isEmpty }
+        }
+        var groups: [[String]] = []
+        var isOpen = false
+        let unbalanced = Refusal(400, "The parentheses in \(text.abridged(to: 60)) do not pair, or are nested.")
+        for piece in text.split(separator: ",").map(\.trimmed) {
+            let name = piece.filter { $0 != "(" && $0 != ")" }.trimmed
+            if !isOpen { groups.append([]) }
+            if !name.isEmpty { groups[groups.count - 1].append(name) }
+            for bracket in piece where bracket == "(" || bracket == ")" {
+                guard isOpen == (bracket == ")") else { throw unbalanced }
+                isOpen.toggle()
+            }
+        }
+        guard !isOpen else { throw unbalanced }
+        return groups.filter { !$0.isEmpty }
+    }
+
+    private static func either(_ choices: [Condition]) -> Condition { choices.count == 1 ? choices[0] : .any(choices) }
+
+    private static func condition(tag: String, top: () -> [Int]) throws(Refusal) -> Condition {
+        if let opposite = tag.removingPrefix("-"), !opposite.hasPrefix("-") {
+            return .not(try condition(tag: opposite, top: top))
+        }
+        if let name = tag.removingPrefix("author_") { return .facet(.by(name)) }
+        if let id = tag.removingPrefix("story_").flatMap({ Int($0) }), id > 0 { return .facet(.thread(id)) }
+        switch tag {
+        case "story", "poll", "job": return .all([.facet(.type(tag)), .facet(.root)])
+        case "comment", "pollopt": return .facet(.type(tag))
+        case "show_hn": return .facet(.showHN)
+        case "ask_hn": return .facet(.askHN)
+        case "front_page": return .stories(Array(top().prefix(AlgoliaSearch.frontPageLength)))
+        default:
+            throw Refusal(
+                400,
+                "There is no tag \(tag.abridged(to: 40)). The tags are story, comment, poll, job, show_hn, ask_hn, front_page, author_NAME and story_ID."
+            )
+        }
+    }
+
+    private static func condition(comparison text: String) throws(Refusal) -> Condition {
+        let name = String(text.prefix { $0.isLetter || $0 == "_" })
+        let rest = text.dropFirst(name.count).trimmed
+        let relation = String(rest.prefix { "<>=!:".contains($0) })
+        let numbers = rest.dropFirst(relation.count).split(separator: " TO ").map { Double($0.trimmed) ?? .nan }
+        let mistake = Refusal(
+            400,
+            "\(text.abridged(to: 60)) is not supported. Compare created_at_i, points, num_comments, parent_id or story_id with a number, as in points>=100."
+        )
+        guard let first = numbers.first, let last = numbers.last, numbers.count <= (relation == ":" ? 2 : 1),
+            numbers.allSatisfy({ abs($0) < 1e18 })
+        else { throw mistake }
+        if name == "story_id", relation == "=" || relation == ":", first == last, let id = Int(exactly: first), id > 0 {
+            return .facet(.thread(id))
+        }
+        guard let column = columns[name] else { throw mistake }
+        // Clients send times with fractions.
+        let (above, below) = (Int(first.rounded(.up)), Int(last.rounded(.down)))
+        let equal: Condition = above <= below ? .number(column, above...below) : .any([])
+        switch relation {
+        case "<": return .number(column, .min...above - 1)
+        case "<=": return .number(column, .min...below)
+        case ">": return .number(column, below + 1 ... .max)
+        case ">=": return .number(column, above ... .max)
+        case "=", ":": return equal
+        case "!=": return .all([.number(column, .min ... .max), .not(equal)])
+        default: throw mistake
+        }
+    }
+}

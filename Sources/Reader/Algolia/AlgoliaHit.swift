@@ -1,0 +1,77 @@
+import Basics
+import JSON
+import ThreadmillDocuments
+
+/// An item as one of Algolia's hits.
+struct AlgoliaHit {
+    let found: ItemIndex.Found
+    let search: AlgoliaSearch
+    let isOnFrontPage: Bool
+
+    var json: JSONValue {
+        let item = found.item.record
+        let html = item.html.isEmpty ? nil : item.html
+        let texts: [(name: String, value: String?, isHTML: Bool)] =
+            item.parent == nil
+            ? [
+                ("author", item.by, false), ("title", item.title, false), ("url", item.url, false),
+                ("story_text", html, true),
+            ]
+            : [
+                ("author", item.by, false), ("comment_text", html, true), ("story_title", item.threadTitle, false),
+                ("story_url", item.threadURL, false),
+            ]
+        let tags = [
+            item.type, item.by.map { "author_\($0)" }, "story_\(item.threadID)", item.isShowHN ? "show_hn" : nil,
+            item.isAskHN ? "ask_hn" : nil, isOnFrontPage ? "front_page" : nil,
+        ]
+        let highlights = texts.compactMap { name, value, isHTML in
+            value.map { JSONValue.Member(name, highlight($0, isHTML: isHTML)) }
+        }
+        let common = JSONValue.fields([
+            "objectID": .string(String(item.id)), "_tags": .array(tags.compactMap { $0.map(JSONValue.string) }),
+            "_highlightResult": .object(highlights), "created_at": JSONValue(item.time?.description),
+            "created_at_i": JSONValue(item.time?.unixSeconds), "updated_at": JSONValue(found.updatedAt),
+            "story_id": JSONValue(item.threadID), "parent_id": JSONValue(item.parent), "points": JSONValue(item.score),
+            "num_comments": JSONValue(item.commentCount), "children": .array(found.item.children.map { JSONValue($0) }),
+        ])
+        return texts.reduce(common) { $0.setting($1.name, to: JSONValue($1.value)) }
+    }
+
+    /// The value is HTML: clients put it in a page as it is. So plain text is escaped, and tags and entities are left whole.
+    private func highlight(_ text: String, isHTML: Bool) -> JSONValue {
+        var value = ""
+        var matched = Set<String>()
+        var rest = text.unicodeScalars[...]
+        while let first = rest.first {
+            let piece: Substring.UnicodeScalarView
+            if Self.isInWord(first) {
+                piece = rest.prefix { Self.isInWord($0) || $0 == "+" || $0 == "#" }
+                let words = search.words(matching: String(piece))
+                matched.formUnion(words)
+                value += words.isEmpty ? String(piece) : "<em>\(String(piece))</em>"
+            } else if isHTML, first == "<" || first == "&", let end = rest.firstIndex(of: first == "<" ? ">" : ";") {
+                piece = rest[...end]
+                value += String(piece)
+            } else {
+                piece = rest.prefix(1)
+                value += Self.entities[first] ?? String(first)
+            }
+            rest = rest[piece.endIndex...]
+        }
+        let level = matched.isEmpty ? "none" : matched.count == search.words.count ? "full" : "partial"
+        return .fields([
+            "value": .string(value), "matchLevel": .string(level),
+            "matchedWords": .array(search.words.filter(matched.contains).map(JSONValue.string)),
+        ])
+    }
+
+    private static let entities: [Unicode.Scalar: String] = [
+        "&": "&amp;", "<": "&lt;", ">": "&gt;", "\"": "&quot;", "'": "&#39;",
+    ]
+
+    private static func isInWord(_ scalar: Unicode.Scalar) -> Bool {
+        guard !scalar.isASCII else { return UInt8(ascii: scalar).isASCIILetter || UInt8(ascii: scalar).isASCIIDigit }
+        return scalar.properties.isAlphabetic || scalar.properties.isDiacritic || scalar.properties.numericType != nil
+    }
+}

@@ -1,0 +1,137 @@
+import Basics
+import HTTPServer
+import JSON
+import UnicodeFolding
+
+/// The parameters of a search in Algolia's form, checked.
+struct AlgoliaSearch {
+    static let maxQueryBytes = 512
+    static let maxHitsPerPage = 1000
+    static let frontPageLength = 30
+    private static let supported = [
+        "query", "tags", "tagFilters", "numericFilters", "filters", "page", "hitsPerPage",
+        "restrictSearchableAttributes",
+        "optionalWords", "queryType", "advancedSyntax",
+    ]
+    /// They tune typos, statistics or what a hit shows. None changes which items hold the words.
+    private static let ignored = [
+        "typoTolerance", "minWordSizefor1Typo", "minWordSizefor2Typos", "allowTyposOnNumericTokens", "analytics",
+        "analyticsTags", "clickAnalytics", "getRankingInfo", "attributesToRetrieve", "attributesToHighlight",
+        "x-algolia-agent", "x-algolia-api-key", "x-algolia-application-id",
+    ]
+
+    let query: String
+    let page: Int
+    let window: Window
+    /// As the reply repeats them.
+    let parameters: String
+    let condition: Condition
+    /// Holds where the title has all the words. Nil if there are none.
+    let inTitle: Condition?
+    /// The folded words that are looked for.
+    let words: [String]
+    private let prefixes: [String]
+
+    private struct Term {
+        let text: String
+        var isPhrase = false
+        var isUnwanted = false
+        var isPrefix = false
+
+        var folded: [UInt8] { Words.folded(text) + (isPrefix ? [] : [0x20]) }
+    }
+
+    init(_ request: Request, top: () -> [Int]) throws(Refusal) {
+        try request.allowOnly(Self.supported + Self.ignored)
+        query = request.query["query"] ?? ""
+        guard query.utf8.count <= Self.maxQueryBytes else {
+            throw Refusal(400, "query is longer than \(Self.maxQueryBytes) bytes.")
+        }
+        page = try request.count("page") ?? 0
+        let length = min(try request.count("hitsPerPage") ?? 20, Self.maxHitsPerPage)
+        window = Window(offset: page * length, limit: length)
+        parameters = request.query.sorted(by: <).map { "\($0.percentEncoded)=\($1.percentEncoded)" }.joined(
+            separator: "&")
+
+        let terms = try Self.terms(of: query, request)
+        let wanted = terms.filter { !$0.isUnwanted }
+        words = wanted.flatMap { Words.list($0.folded) }.withoutRepeats()
+        prefixes = wanted.filter(\.isPrefix).compactMap { Words.list($0.folded).last }
+        inTitle = wanted.isEmpty ? nil : .all(wanted.map { .words($0.folded, in: [.title]) })
+
+        let place = try Self.place(
+            for: AlgoliaFilters.list(request.text("restrictSearchableAttributes") ?? "").flatMap { $0 })
+        let optional = Set(Words.list(Words.folded(request.text("optionalWords") ?? "")))
+        let required = wanted.filter { $0.isPhrase || !optional.isSuperset(of: Words.list($0.folded)) }
+        // A hit needs at least one word, even if each is optional.
+        let text: [Condition] = required.isEmpty && !wanted.isEmpty ? [.any(wanted.map(place))] : required.map(place)
+        condition = .all(
+            text + terms.filter(\.isUnwanted).map { .not(place($0)) }
+                + (try AlgoliaFilters.conditions(in: request, top: top)))
+    }
+
+    /// Those of ``words`` that this piece of a hit's text matches.
+    func words(matching piece: String) -> [String] {
+        guard !words.isEmpty else { return [] }
+        let own = Words.list(Words.folded(piece))
+        return words.filter { word in own.contains { prefixes.contains(word) ? $0.hasPrefix(word) : $0 == word } }
+    }
+
+    /// Words, `"phrases"` and `-words`. By default the last word is a prefix, as if it were still being typed.
+    private static func terms(of query: String, _ request: Request) throws(Refusal) -> [Term] {
+        let isAdvanced = !["false", "0"].contains(request.text("advancedSyntax"))
+        let parts = isAdvanced ? query.split(omittingEmptySubsequences: false) { "\"“”".contains($0) } : [query[...]]
+        var terms: [Term] = []
+        for (index, part) in parts.enumerated() {
+            if index % 2 == 1, index + 1 < parts.count {
+                terms.append(
+                    Term(
+                        text: String(part), isPhrase: true,
+                        isUnwanted: parts[index - 1].split(separator: " ", omittingEmptySubsequences: false).last == "-"
+                    ))
+            } else {
+                terms += part.split(whereSeparator: \.isWhitespace).map {
+                    Term(text: String($0), isUnwanted: isAdvanced && $0.hasPrefix("-"))
+                }
+            }
+        }
+        terms.removeAll { Words.folded($0.text).isEmpty }
+        let plain = terms.indices.filter { !terms[$0].isPhrase && !terms[$0].isUnwanted }
+        switch request.text("queryType") ?? "prefixLast" {
+        case "prefixNone": break
+        case "prefixAll": for index in plain { terms[index].isPrefix = true }
+        case "prefixLast":
+            if let last = plain.last, last == terms.count - 1, query.last?.isWhitespace == false {
+                terms[last].isPrefix = true
+            }
+        default: throw Refusal(400, "queryType must be prefixLast, prefixAll or prefixNone.")
+        }
+        return terms
+    }
+
+    /// Where a term is looked for.
+    private static func place(for attributes: [String]) throws(Refusal) -> (Term) -> Condition {
+        let known = ["title", "url", "author", "story_text", "comment_text"]
+        if let stranger = attributes.first(where: { !known.contains($0) }) {
+            throw Refusal(
+                400,
+                "restrictSearchableAttributes has \(stranger.abridged(to: 40)). It takes \(known.joined(separator: ", "))."
+            )
+        }
+        return { term in
+            let author = Condition.facet(.by(term.text.removingPrefix("-") ?? term.text))
+            guard !attributes.isEmpty else { return .any([.words(term.folded, in: Condition.Field.allCases), author]) }
+            let inText = Condition.words(term.folded, in: [.text])
+            return .any(
+                attributes.map { attribute in
+                    switch attribute {
+                    case "title": .words(term.folded, in: [.title])
+                    case "url": .words(term.folded, in: [.url])
+                    case "story_text": .all([inText, .facet(.root)])
+                    case "comment_text": .all([inText, .not(.facet(.root))])
+                    default: author
+                    }
+                })
+        }
+    }
+}

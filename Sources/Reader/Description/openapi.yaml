@@ -1,0 +1,1 @@
+../../../docs/api/openapi.yaml

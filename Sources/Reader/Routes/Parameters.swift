@@ -1,0 +1,56 @@
+import Basics
+import Filter
+import HTTPServer
+
+/// The part of a long answer that was asked for.
+struct Window {
+    static let maxLimit = 500
+
+    let offset: Int
+    let limit: Int
+
+    func of<Element>(_ all: [Element]) -> ArraySlice<Element> { all.dropFirst(offset).prefix(limit) }
+}
+
+extension Window {
+    init(_ request: Request) throws(Refusal) {
+        self.init(
+            offset: try request.count("offset") ?? 0, limit: min(try request.count("limit") ?? 50, Self.maxLimit))
+    }
+}
+
+extension Request {
+    /// More than there can be of anything, and small enough to add and multiply.
+    private static let maxCount = 1 << 40
+
+    var isWrite: Bool { method != "GET" && method != "HEAD" }
+
+    func isOn(_ name: String) -> Bool { query[name] == "1" || query[name] == "true" }
+
+    /// Nil if the parameter is absent or empty.
+    func text(_ name: String) -> String? { query[name].flatMap { $0.trimmed.isEmpty ? nil : $0 } }
+
+    func count(_ name: String) throws(Refusal) -> Int? {
+        guard let text = text(name) else { return nil }
+        guard let number = Int(text), number >= 0 else {
+            throw Refusal(400, "\(name) must be a whole number, 0 or more.")
+        }
+        return min(number, Self.maxCount)
+    }
+
+    /// The parameter `where`. Without it, every item matches.
+    func filter() throws(Refusal) -> Filter {
+        guard let text = text("where") else { return .all([]) }
+        do { return try Filter(parsing: text) } catch { throw Refusal(400, "where cannot be read \(error).") }
+    }
+
+    /// Refuses any other parameter, and one that is given twice, since to ignore either would give a wrong answer.
+    func allowOnly(_ names: [String]) throws(Refusal) {
+        if let name = repeatedParameters.min() { throw Refusal(400, "\(name.abridged(to: 40)) is given twice.") }
+        // `_` is what clients add to get past a cache.
+        guard let name = query.keys.filter({ !names.contains($0) && !["", "_"].contains($0) }).min() else { return }
+        let hint = name.nearest(among: names).map { "Did you mean \($0)?" }
+        throw Refusal(
+            400, "The parameter \(name.abridged(to: 40)) is not supported. \(hint ?? "See /api/openapi.yaml.")")
+    }
+}
