@@ -62,6 +62,13 @@ channels:
     messages:
       change:
         payload: { schemaFormat: *format, schema: { $ref: ./change.schema.json } }
+  alerts:
+    address: "{prefix}.alerts"
+    description: Kept for 30 days. The key is the alert's name. Only a notifier writes to it.
+    parameters: *prefix
+    messages:
+      alert:
+        payload: { schemaFormat: *format, schema: { $ref: ./alert.schema.json } }
   requests:
     address: "{prefix}.requests"
     description: Any key. What is asked for is published. A thread is followed for a day, as is a comment's story.
@@ -97,5 +104,6 @@ operations:
   publishItems: { action: send, channel: { $ref: "#/channels/items" } }
   publishRanks: { action: send, channel: { $ref: "#/channels/ranks" } }
   publishChanges: { action: send, channel: { $ref: "#/channels/changes" } }
+  publishAlerts: { action: send, channel: { $ref: "#/channels/alerts" } }
   publishDeadLetters: { action: send, channel: { $ref: "#/channels/deadLetters" } }
   takeRequests: { action: receive, channel: { $ref: "#/channels/requests" } }
