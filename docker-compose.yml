@@ -47,6 +47,11 @@ x-feeds: &feeds
   # A mistyped path stops `up`, where Docker would otherwise make a folder of that name.
   bind: { create_host_path: false }
 
+x-alerts: &alerts
+  <<: *feeds
+  source: ${THREADMILL_ALERTS:-./deploy/no-alerts.json}
+  target: /etc/threadmill/alerts.json
+
 # If ./out is deleted, a mount stays on the old folder. This then stops the worker, and its restart mounts the new one.
 x-remounting: &remounting
   - sh
@@ -115,6 +120,17 @@ services:
     environment: *environment
     volumes: ["./out:/out:z", "store:/state"]
 
+  notifier:
+    <<: *worker
+    command: [notify]
+    environment:
+      <<: *environment
+      THREADMILL_ALERTS: /etc/threadmill/alerts.json
+    volumes: [*alerts, "notifier:/state"]
+    deploy:
+      # 01 if an alerts file is named, and otherwise 0. A profile would be a second thing to set.
+      replicas: 0${THREADMILL_ALERTS:+1}
+
   reader:
     <<: *worker
     entrypoint: *remounting
@@ -149,9 +165,12 @@ services:
       - ./out:/out:z
       - store:/store
       - reader:/reader
+      - notifier:/notifier
       - ./deploy/folder:/scripts:ro,z
-      # Labels the feeds file for SELinux. Docker cannot do that on the workers' kind of mount, which checks the path.
+      # Labels both files for SELinux. Docker cannot do that on the workers' kind of mount, which checks the path.
       - <<: *feeds
+        bind: { create_host_path: true, selinux: z }
+      - <<: *alerts
         bind: { create_host_path: true, selinux: z }
     tmpfs: [/tmp]
     entrypoint: [sh]
@@ -198,4 +217,5 @@ volumes:
   kafka:
   store:
   reader:
+  notifier:
   prometheus:

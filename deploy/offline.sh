@@ -11,6 +11,8 @@ export COMPOSE_PROJECT_NAME="${OFFLINE_NAME:-threadmill}-offline"
 export COMPOSE_PATH_SEPARATOR=:
 export COMPOSE_FILE=docker-compose.yml:deploy/offline.yml
 export THREADMILL_FEEDS=
+# Made-up items must not reach the real stack's hooks.
+export THREADMILL_ALERTS="${OFFLINE_ALERTS:-}"
 
 [ $# -gt 0 ] || set -- up --build
 case $1 in

@@ -47,6 +47,10 @@ services:
     env_file: !reset []
     volumes: ["./out-offline:/out:z"]
 
+  notifier:
+    <<: *worker
+    env_file: !reset []
+
   reader:
     <<: *worker
     env_file: !reset []

@@ -59,7 +59,7 @@ class Stack:
         self.brokers, self.reader_port = f"127.0.0.1:{kafka}", reader
         name = f"threadmill-test-{uuid.uuid4().hex[:8]}"
         self.project = f"{name}-offline"
-        foreign = ("COMPOSE_", "THREADMILL_", "FETCHERS", "RUN_AS")
+        foreign = ("COMPOSE_", "THREADMILL_", "OFFLINE_", "FETCHERS", "RUN_AS")
         self.env = {key: value for key, value in os.environ.items() if not key.startswith(foreign)} | {
             "OFFLINE_NAME": name,
             "OFFLINE_SITE_PORT": str(site),

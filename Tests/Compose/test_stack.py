@@ -5,6 +5,7 @@ import re
 import subprocess
 import tarfile
 
+from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource
 from stack import ROOT, WORKERS, eventually, http
 
@@ -115,7 +116,7 @@ def test_a_database_copied_in_as_root_is_handed_over(stack, audit, tmp_path):
 def test_a_mistyped_feeds_path_stops_up_and_makes_no_folder(stack):
     both_files = ("--file", "docker-compose.yml", "--file", "deploy/offline.yml")
     compose = ("docker", "compose", "--project-name", f"{stack.project}-typo", *both_files)
-    for service in (*WORKERS, "folder", "site"):
+    for service in (*WORKERS, "notifier", "folder", "site"):
         stack.run("docker", "tag", f"{stack.project}-{service}", f"{stack.project}-typo-{service}")
     try:
         done = stack.run(*compose, "up", "--detach", check=False, THREADMILL_FEEDS="./feds.json")
@@ -188,6 +189,59 @@ def test_a_restore_after_every_volume_is_lost_fills_the_topics_again(stack, audi
     stack.await_health()
     audit.everything(events=False)
     assert stack.favourites() == favourites
+
+
+def fired(stack):
+    """The ID of the item in each record on `alerts`."""
+    topic = "threadmill-demo.alerts"
+    settings = {"bootstrap.servers": stack.brokers, "group.id": "fired", "enable.partition.eof": True, "log_level": 0}
+    consumer = Consumer(settings)
+    unread = set(consumer.list_topics(topic, timeout=60).topics[topic].partitions)
+    consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
+    found = []
+    while unread and (record := consumer.poll(60)) is not None:
+        if record.error():
+            unread.discard(record.partition())
+        else:
+            found.append(json.loads(record.value())["item"]["id"])
+    consumer.close()
+    return found
+
+
+def test_naming_an_alerts_file_starts_the_notifier_whose_state_a_backup_holds(stack, tmp_path):
+    def await_alert():
+        newest = stack.site("v0/maxitem.json")
+        eventually(lambda: max(fired(stack), default=0) > newest, "an alert for a new comment")
+
+    def loaded_at():
+        query = ("/state/notifier/alerts.sqlite", "SELECT loaded_at FROM alerts")
+        return int(stack.compose("exec -T notifier sqlite3 -readonly", *query).stdout)
+
+    assert not stack.containers("notifier")
+    (stack.folder / "alerts.json").write_text('[{"name": "comments", "where": "type:comment"}]')
+    (stack.folder / "alerts.json").chmod(0o644)
+    stack.env["OFFLINE_ALERTS"] = "./alerts.json"
+    stack.compose("up --detach")
+    stack.await_health()
+    await_alert()
+    (notifier,) = stack.containers("notifier")
+    stack.crash(notifier)
+    await_alert()
+
+    first = loaded_at()
+    stack.compose("backup", tmp_path / "backup.tar")
+    stack.compose("stop notifier")
+    stack.compose("exec -T folder rm -r /notifier/notifier")
+    stack.compose("restore", tmp_path / "backup.tar")
+    stack.compose("up --detach")
+    stack.await_health()
+    await_alert()
+    assert loaded_at() == first
+
+    del stack.env["OFFLINE_ALERTS"]
+    stack.compose("up --detach")
+    assert not stack.containers("notifier")
+    stack.await_health()
 
 
 def test_the_manuals_lines_for_backfill_export_get_and_audit(stack):

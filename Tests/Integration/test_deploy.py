@@ -10,7 +10,7 @@ import pytest
 import yaml
 from rig import BINARY, ROOT, eventually, free_port, http
 
-WORKERS = ("producer", "fetcher", "materializer", "reader")
+WORKERS = ("producer", "fetcher", "materializer", "notifier", "reader")
 
 
 def run(*command, **options):
@@ -65,7 +65,7 @@ def test_names_ports_and_volumes_are_those_that_users_rely_on(tmp_path):
     listeners = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
     assert listeners == "HOST://127.0.0.1:9092,NETWORK://kafka:19092"
     names = {volume["name"] for volume in config["volumes"].values()}
-    assert names >= {"threadmill_kafka", "threadmill_store", "threadmill_reader"}
+    assert names >= {"threadmill_kafka", "threadmill_store", "threadmill_reader", "threadmill_notifier"}
 
 
 def test_up_shows_only_our_own_logs(tmp_path):
@@ -77,6 +77,28 @@ def test_env_sets_the_number_of_fetchers(tmp_path):
     assert compose(tmp_path, "FETCHERS=8\n")["services"]["fetcher"]["deploy"]["replicas"] == 8
 
 
+@pytest.mark.parametrize("dotenv", [None, "THREADMILL_ALERTS=\n"])
+def test_no_notifier_runs_without_an_alerts_file(tmp_path, dotenv):
+    assert compose(tmp_path, dotenv)["services"]["notifier"]["deploy"]["replicas"] == 0
+
+
+def test_naming_an_alerts_file_starts_one_notifier_with_the_file_and_its_secrets(tmp_path):
+    services = compose(tmp_path, "THREADMILL_ALERTS=examples/alerts.json\nHOOK_SECRET='whsec_YQ=='\n")["services"]
+    notifier = services["notifier"]
+    (file,) = binds(notifier)
+    assert notifier["deploy"]["replicas"] == 1
+    assert (file["source"], file["read_only"]) == (str(tmp_path / "project/examples/alerts.json"), True)
+    assert notifier["environment"]["THREADMILL_ALERTS"] == file["target"]
+    assert notifier["environment"]["HOOK_SECRET"] == "whsec_YQ=="
+    scraped = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())["scrape_configs"][0]
+    assert "notifier" in scraped["dns_sd_configs"][0]["names"]
+
+
+def test_the_offline_stack_takes_an_alerts_file_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setenv("OFFLINE_ALERTS", "examples/alerts.json")
+    assert compose(tmp_path, offline=True)["services"]["notifier"]["deploy"]["replicas"] == 1
+
+
 def test_single_quotes_keep_a_value_as_it_is(tmp_path):
     secret = 'pa$word #1 "x" \\n'
     reader = compose(tmp_path, f"THREADMILL_TOKEN='{secret}'\n")["services"]["reader"]
@@ -86,7 +108,8 @@ def test_single_quotes_keep_a_value_as_it_is(tmp_path):
 
 @pytest.mark.parametrize("offline", [False, True])
 def test_every_mounted_path_is_labelled_for_selinux(tmp_path, offline):
-    services = compose(tmp_path, "THREADMILL_FEEDS=examples/feeds.json\n", offline)["services"]
+    dotenv = "THREADMILL_FEEDS=examples/feeds.json\nTHREADMILL_ALERTS=examples/alerts.json\n"
+    services = compose(tmp_path, dotenv, offline)["services"]
     mounts = [mount for service in services.values() for mount in binds(service)]
     labelled = {mount["source"] for mount in mounts if mount.get("bind", {}).get("selinux") == "z"}
     assert labelled == {mount["source"] for mount in mounts}
@@ -98,6 +121,7 @@ def test_the_offline_stack_shares_nothing_with_the_real_one_whatever_env_says(tm
         COMPOSE_PROJECT_NAME=threadmill
         COMPOSE_FILE=docker-compose.yml
         THREADMILL_FEEDS=./examples/feeds.json
+        THREADMILL_ALERTS=./examples/alerts.json
         THREADMILL_TOKEN=secret
         THREADMILL_TOPIC_PREFIX=mine
     """
@@ -116,6 +140,7 @@ def test_the_offline_stack_shares_nothing_with_the_real_one_whatever_env_says(tm
     real, offline = compose(tmp_path / "real", dotenv), compose(tmp_path / "offline", dotenv, offline=True)
     # These are folders of deploy, mounted read-only.
     assert claims(real) & claims(offline) == {"folder", "prometheus", "grafana"}
+    assert offline["services"]["notifier"]["deploy"]["replicas"] == 0
     for name in WORKERS:
         environment = offline["services"][name]["environment"]
         assert environment["THREADMILL_DEMO_SITE"] == "site:8000"
@@ -124,11 +149,13 @@ def test_the_offline_stack_shares_nothing_with_the_real_one_whatever_env_says(tm
 
 def test_every_line_of_the_example_settings_is_accepted(rig):
     example = re.sub(r"(?m)^#(?=[A-Z_]+=)", "", (ROOT / ".env.example").read_text())
-    service = compose(rig.folder, example)["services"]["producer"]
+    services = compose(rig.folder, example)["services"]
+    service = services["producer"]
     known = run(BINARY, "run", "--help")
     assert all(name in known for name in service["environment"] if name.startswith("THREADMILL_"))
     # With one flag that is wrong, it checks every setting and starts nothing.
     env = service["environment"] | {"THREADMILL_FEEDS": service["volumes"][0]["source"]}
+    env["THREADMILL_ALERTS"] = binds(services["notifier"])[0]["source"]
     process = rig.spawn(BINARY, "run", "--no-such-flag", env=env)
     assert process.wait(30) == 2 and len(process.said.read_text().splitlines()) == 1
 
@@ -138,6 +165,9 @@ def test_each_worker_runs_with_the_command_and_environment_that_compose_gives_it
     rig.site.comment(story, "A comment")
     rig.site.top.append(7)
     dotenv = "".join(f"{name}={value}\n" for name, value in rig.env.items() if name.startswith("THREADMILL_"))
+    # The site takes no posts, so they queue.
+    (rig.folder / "alerts.json").write_text('[{"name": "new", "where": "zeppelin", "webhook": "${HOOK_URL}"}]')
+    dotenv += f"THREADMILL_ALERTS={rig.folder}/alerts.json\nHOOK_URL={rig.site.url}/hook\n"
     services = compose(rig.folder, dotenv + "THREADMILL_RETRY_FOR=0.2\n")["services"]
     rig.start_broker()
     processes, metrics = [], ""
@@ -158,12 +188,17 @@ def test_each_worker_runs_with_the_command_and_environment_that_compose_gives_it
     assert (rig.folder / f"project/out/hn/threads/{story}.json").exists()
     assert http(f"{reader}/api/requests/hn:{story}", "POST")[0] == 202
     eventually(lambda: b"threadmill_incomplete_threads 1" in http(f"http://127.0.0.1:{processes[2][1]}/metrics")[2])
+    rig.site.comment(story, "A zeppelin")
+    notifier = f"http://127.0.0.1:{processes[3][1]}"
+    eventually(lambda: b'threadmill_webhook_queued_posts{alert="new"} 1' in http(f"{notifier}/metrics")[2])
+    (backed_up,) = re.findall(r"notifier/\S+\.sqlite", (ROOT / "deploy/folder/state.sh").read_text())
+    assert (rig.folder / backed_up).exists()
     for process, port in processes:
         page = http(f"http://127.0.0.1:{port}/metrics")[2].decode()
         run("promtool", "check", "metrics", input=page)
         metrics += page
         process.terminate()
-    assert [process.wait(25) for process, _ in processes] == [0] * 4
+    assert [process.wait(25) for process, _ in processes] == [0] * len(WORKERS)
 
     rules = yaml.safe_load((ROOT / "deploy/prometheus/alerts.yml").read_text())["groups"][0]["rules"]
     panels = json.loads((ROOT / "deploy/grafana/dashboards/threadmill.json").read_text())["panels"]
@@ -177,6 +212,19 @@ def test_each_worker_runs_with_the_command_and_environment_that_compose_gives_it
 
 def test_prometheus_accepts_its_settings():
     assert "SUCCESS" in run("promtool", "check", "config", ROOT / "deploy/prometheus/prometheus.yml")
+
+
+def test_a_notifier_is_missed_only_where_there_was_one(tmp_path):
+    def case(series, expected):
+        inputs = [{"series": f'threadmill_worker_ready{{worker="{name}"}}', "values": series[name]} for name in series]
+        firing = 'count(ALERTS{alertname="ThreadmillNotifierAbsent", alertstate="firing"}) or vector(0)'
+        check = {"expr": firing, "eval_time": "20m", "exp_samples": [{"labels": "{}", "value": expected}]}
+        return {"interval": "1m", "input_series": inputs, "promql_expr_test": [check]}
+
+    cases = [case({"producer": "1x20"}, 0), case({"notifier": "1x20"}, 0), case({"notifier": "1x5 stale"}, 1)]
+    tests = {"rule_files": [str(ROOT / "deploy/prometheus/alerts.yml")], "tests": cases}
+    (tmp_path / "tests.yml").write_text(json.dumps(tests))
+    run("promtool", "test", "rules", tmp_path / "tests.yml")
 
 
 def test_the_package_runs_the_demo_with_no_checkout_and_no_toolchain(tmp_path):

@@ -1,12 +1,12 @@
 #!/bin/sh
-# The part of backup.sh and restore.sh that runs in the service `folder`, where both volumes are mounted.
-#   pack     Writes a tar of both databases to stdout.
+# The part of backup.sh and restore.sh that runs in the service `folder`, where the volumes are mounted.
+#   pack     Writes a tar of the databases to stdout.
 #   stage    Reads such a tar from stdin, checks it, and leaves it beside the databases.
-#   install  Puts what was staged in their place. The materializer and the reader must be stopped.
+#   install  Puts what was staged in their place. The materializer, the reader and the notifier must be stopped.
 set -eu
 
-# Each is VOLUME/FILE. Copies are made on the volumes, because a store may be larger than memory.
-databases="store/store.sqlite reader/marks.sqlite"
+# Each is VOLUME/PATH. Copies are made on the volumes, because a store may be larger than memory.
+databases="store/store.sqlite reader/marks.sqlite notifier/notifier/alerts.sqlite"
 # The offline stack's backups hold a file of this name.
 marker=made-up
 staged=/store/.restore
@@ -27,7 +27,7 @@ pack() {
     trap 'rm -rf $work' EXIT
     for database in $databases; do
         [ -f "/$database" ] || continue
-        sqlite3 -cmd '.timeout 30000' "/$database" "VACUUM INTO '$work/${database#*/}'" >&2
+        sqlite3 -cmd '.timeout 30000' "/$database" "VACUUM INTO '$work/${database##*/}'" >&2
     done
     [ -z "${OFFLINE:-}" ] || touch $work/$marker
     tar -C $work -cf - .
@@ -45,7 +45,7 @@ stage() {
         [ -z "${OFFLINE:-}" ] || fail "That is a backup of a real stack, and this is the offline one."
     fi
     for database in $databases; do
-        name=${database#*/}
+        name=${database##*/}
         [ -e "$staged/$name" ] || continue
         # Opening it also folds in the -wal file of a copied folder.
         [ "$(sqlite3 "$staged/$name" 'PRAGMA quick_check')" = ok ] || fail "The backup's $name is damaged."
@@ -56,10 +56,11 @@ stage() {
 install() {
     [ -s $staged/store.sqlite ] || fail "Nothing is staged."
     for database in $databases; do
-        copy=$staged/${database#*/}
+        copy=$staged/${database##*/}
         [ -e "$copy" ] || continue
+        mkdir -p "/${database%/*}"
         mv "$copy" "/$database.new"
-        chown "$RUN_AS" "/$database.new" 2>/dev/null || true
+        chown "$RUN_AS" "/${database%/*}" "/$database.new" 2>/dev/null || true
         sync "/$database.new"
         # SQLite would apply the old database's journal to the new one.
         rm -f "/$database-wal" "/$database-shm" "/$database-journal"

@@ -19,7 +19,7 @@ has_documents() {
     [ -n "$(find /out/hn/threads /out/xkcd/comics /out/feeds -name '*.json' -print -quit 2>/dev/null)" ]
 }
 
-hand_over /out /store /reader
+hand_over /out /store /reader /notifier
 touch /tmp/done
 
 echo "The files go to $OUT_ON_HOST, and the reader is at $READER_URL"
@@ -38,7 +38,7 @@ while links=$(stat -c %h /out) && [ "$links" -gt 0 ]; do
         awaits_documents=false
     fi
     # `docker compose cp` gives its files to root.
-    hand_over /store /reader
+    hand_over /store /reader /notifier
     sleep 2 &
     wait $!
 done

@@ -59,3 +59,16 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "A {{ $labels.worker }} waits at a record from a newer release." }
+      # A stack need not have a notifier, so this asks whether it had one.
+      - alert: ThreadmillNotifierAbsent
+        expr: >-
+          max by (worker) (max_over_time(threadmill_worker_ready{worker="notifier"}[1d]))
+          unless on (worker) threadmill_worker_ready
+        for: 2m
+        labels: { severity: critical }
+        annotations: { summary: "The notifier has stopped, so no alert fires." }
+      - alert: ThreadmillWebhookFailing
+        expr: threadmill_failing_webhooks > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations: { summary: "{{ $value }} webhooks do not take their posts. The notifier's log names them." }

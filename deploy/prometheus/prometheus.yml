@@ -8,6 +8,6 @@ scrape_configs:
   - job_name: threadmill
     # A service's name resolves to every replica, so scaling needs no change here.
     dns_sd_configs:
-      - names: [producer, fetcher, materializer]
+      - names: [producer, fetcher, materializer, notifier]
         type: A
         port: 9100
