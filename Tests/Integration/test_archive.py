@@ -256,3 +256,11 @@ def test_raw_rows_are_upstreams_and_fit_clickhouses_own_32_bit_columns(rig):
     assert rig.export("--rows", "raw") == list(site.items.values())
     rig.run("export --rows raw --to raw.jsonl")
     assert in_clickhouse(rig, lambda code: code.replace("UInt64", "UInt32")) == as_columns(site.items.values())
+
+
+def test_a_later_backfill_adds_its_comments_to_a_thread_that_is_held(rig):
+    story = rig.site.add(type="story", title="On no list")
+    rig.run(f"backfill --ids {story}-{story}")
+    later = rig.site.comment(story, "Posted since")
+    rig.run(f"backfill --ids {later}-{later}")
+    assert [comment["id"] for comment in rig.read(f"hn/threads/{story}.json")["comments"]] == [later]
