@@ -9,8 +9,8 @@ func module(_ name: String, in layer: String, imports: [Target.Dependency], excl
 }
 
 /// Each C library has one wrapper, which is its only importer in the product.
-func shim(_ name: String, debian package: String) -> Target {
-    .systemLibrary(name: name, path: "Sources/Libraries/C/\(name)", providers: [.apt([package])])
+func shim(_ name: String, debian package: String, pkgConfig: String? = nil) -> Target {
+    .systemLibrary(name: name, path: "Sources/Libraries/C/\(name)", pkgConfig: pkgConfig, providers: [.apt([package])])
 }
 
 let libraries: [Target] = [
@@ -21,6 +21,7 @@ let libraries: [Target] = [
     shim("CMicroHTTPD", debian: "libmicrohttpd-dev"),
     shim("CSQLite", debian: "libsqlite3-dev"),
     shim("CUTF8Proc", debian: "libutf8proc-dev"),
+    shim("CXML", debian: "libxml2-dev", pkgConfig: "libxml-2.0"),
     shim("CXXHash", debian: "libxxhash-dev"),
     shim("CZlib", debian: "zlib1g-dev"),
 
@@ -29,6 +30,7 @@ let libraries: [Target] = [
     module("Deflate", in: "Libraries", imports: ["CZlib"]),
     module(
         "Filter", in: "Libraries", imports: ["Basics", "Markup", "Platform", "ThreadmillDocuments", "UnicodeFolding"]),
+    module("HTMLParser", in: "Libraries", imports: ["CXML"]),
     module("HTTPClient", in: "Libraries", imports: ["Basics", "CCurl", "HTTPTypes", "Platform"]),
     module("HTTPServer", in: "Libraries", imports: ["Basics", "CMicroHTTPD", "Platform"]),
     module("HTTPTypes", in: "Libraries", imports: []),
@@ -82,8 +84,8 @@ let upstream: [Target] = [
     module(
         "Feeds", in: "Upstream",
         imports: [
-            "Basics", "DocumentFormat", "HTTPClient", "HTTPTypes", "JSON", "MachineCore", "Markup", "Messages",
-            "ThreadmillDocuments",
+            "Basics", "DocumentFormat", "HTMLParser", "HTTPClient", "HTTPTypes", "JSON", "MachineCore", "Markup",
+            "Messages", "ThreadmillDocuments",
         ]),
     module(
         "Catalog", in: "Upstream",
@@ -161,10 +163,11 @@ let testsAndTools: [Target] = [
     .testTarget(
         name: "UnitTests",
         dependencies: [
-            "Algolia", "Basics", "BrokerLink", "Catalog", "Commands", "DocumentFormat", "Feeds", "Fetcher",
+            "Algolia", "Basics", "BrokerLink", "Catalog", "Commands", "DocumentFormat", "Feeds", "Fetcher", "Filter",
             "HTTPClient", "HTTPServer", "HTTPTypes", "HackerNews", "JSON", "Kafka", "KafkaTypes", "MachineCore",
-            "Markup", "Materializer", "Messages", "MockBroker", "Observability", "OutputFolder", "Platform", "Producer",
-            "Reader", "SQLite", "Simulation", "TestSupport", "ThreadmillDocuments", "XKCD",
+            "Markup", "Materializer", "Messages", "MockBroker", "Notifier", "Observability", "OutputFolder", "Platform",
+            "Producer", "Reader", "SQLite", "Simulation", "TestSupport", "ThreadmillDocuments", "UnicodeFolding",
+            "XKCD",
         ], exclude: ["Fixtures"]),
     .testTarget(
         name: "EndToEndTests",
@@ -175,8 +178,8 @@ let testsAndTools: [Target] = [
     .executableTarget(
         name: "threadmill-lab",
         dependencies: [
-            "Basics", "Demo", "HTTPClient", "HTTPTypes", "JSON", "Markup", "Platform", "Reader", "Simulation",
-            "TestSupport",
+            "Basics", "Demo", "Filter", "HTTPClient", "HTTPServer", "HTTPTypes", "JSON", "KafkaTypes", "Markup",
+            "Messages", "Notifier", "Platform", "Simulation", "TestSupport",
         ], path: "Tools/Lab"),
 ]
 

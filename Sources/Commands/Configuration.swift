@@ -153,16 +153,17 @@ struct Configuration: Sendable {
         producer.mode = mode
         producer.company = command == .run ? .withMaterializer : .alone
 
-        let queries = arguments.all(Settings.search)
-        let searches = queries.isEmpty && isDemo ? [DemoFeeds.search] : queries
+        let queries = SearchQuery.named(arguments.all(Settings.search))
+        let searches = queries.isEmpty && isDemo ? [SearchQuery(DemoFeeds.search)] : queries
         producer.polls = Algolia.polls(for: searches, pollInterval: producer.pollInterval) + feeds.map(\.poll)
         if queries.count > Algolia.maxQueries {
             arguments.add("--search is given more than \(Algolia.maxQueries) times.")
         }
-        for (slug, twins) in Dictionary(grouping: queries, by: Slug.init(query:)).sorted(by: { $0.key < $1.key })
+        for (slug, twins) in Dictionary(grouping: queries, by: \.name).sorted(by: { $0.key < $1.key })
         where twins.count > 1 {
             arguments.add(
-                "--search \"\(twins[0])\" and \"\(twins[1])\" would both be written to \(slug).json. Keep one.")
+                "--search \"\(twins[0].text)\" and \"\(twins[1].text)\" would both be written to \(slug).json. Keep one."
+            )
         }
     }
 

@@ -5,7 +5,7 @@ import Kafka
 import Observability
 import Platform
 
-let version = "0.1.0"
+let version = "0.2.0"
 
 package enum ExitStatus: Int32, Sendable {
     case done = 0
@@ -25,9 +25,12 @@ package func runThreadmill(arguments words: [String]) async -> ExitStatus {
     guard let command = name.flatMap(Command.init) else {
         guard !wantsHelp else { return show(Help.overview) }
         let hint = name.map { name in
-            let nearest = name.nearest(among: Command.allCases.map(\.rawValue)) ?? "run"
+            let nearest =
+                name.nearest(among: Command.allCases.map(\.rawValue) + ["help"])
+                ?? ("--" + name).nearest(among: ["--version"])
             return name.hasPrefix("-")
-                ? "A command must come before \(name)." : "Unknown command \(name). Did you mean \(nearest)?"
+                ? "A command must come before \(name)."
+                : "Unknown command \(name).\(nearest.map { " Did you mean \($0)?" } ?? "")"
         }
         Files.writeAll(
             (hint.map { "error: \($0.printable)\n\n" } ?? "").bytes + (Help.overview + "\n").bytes, to: STDERR_FILENO)

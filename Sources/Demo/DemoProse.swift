@@ -2,8 +2,10 @@ import Basics
 
 /// The words of the made-up stories and comments, in the markup that Hacker News sends.
 enum DemoProse {
+    /// One in ten is the user whom the manual's examples follow, so that they show something under `--demo`.
     static func name(_ random: inout SeededRandom) -> String {
-        "demo_" + random.pick(animals) + String(random.number(in: 1...99))
+        let (animal, number) = (random.pick(animals), random.number(in: 1...99))
+        return number <= 10 ? "ada" : "demo_\(animal)\(number)"
     }
 
     static func story(number: Int) -> (title: String, url: String?, text: String?) {

@@ -10,6 +10,8 @@ public struct Comic: DocumentContent, Identifiable {
     public var date: String?
     public var permalink: String
     public var explanationURL: String
+    /// Where the comic leads when it is clicked, which is often its large version.
+    public var link: String?
     public var imageURL: String?
     /// The downloaded picture, relative to the output folder.
     public var image: String?
@@ -18,7 +20,7 @@ public struct Comic: DocumentContent, Identifiable {
     public var license: String
 
     private enum CodingKeys: String, CodingKey {
-        case id, title, alt, transcript, date, permalink, image, interactive, license
+        case id, title, alt, transcript, date, permalink, link, image, interactive, license
         case explanationURL = "explanation_url"
         case imageURL = "image_url"
     }

@@ -5,14 +5,20 @@ public struct Feed: DocumentContent {
     public struct Entry: Codable, Hashable, Sendable, Identifiable {
         public var id: String
         public var title: String?
+        public var url: String?
+        public var time: Timestamp?
         public var text: String
+        /// As safe as a comment's. Nil in a document of release 0.1.
+        public var html: String?
+        /// Nil in a document of release 0.1.
+        public var links: [String]?
         public var imageURL: String?
         /// The downloaded picture, relative to the output folder.
         public var image: String?
         public var fields: [String: FieldValue]
 
         private enum CodingKeys: String, CodingKey {
-            case id, title, text, image, fields
+            case id, title, url, time, text, html, links, image, fields
             case imageURL = "image_url"
         }
 
@@ -26,6 +32,8 @@ public struct Feed: DocumentContent {
 
     public var name: String
     public var entries: [Entry]
+    /// False once the feed is no longer configured. Otherwise nil.
+    public var followed: Bool?
 
     package init(name: String, entries: [Entry]) { (self.name, self.entries) = (name, entries) }
 }

@@ -25,6 +25,8 @@ public struct StoryList: DocumentContent {
 
     public var list: String
     public var stories: [Story]
+    /// False once the list is no longer configured. Otherwise nil.
+    public var followed: Bool?
 
     package init(list: String, stories: [Story]) { (self.list, self.stories) = (list, stories) }
 }
@@ -57,6 +59,8 @@ public struct Search: DocumentContent {
 
     public var query: String
     public var hits: [Hit]
+    /// False once the search is no longer configured. Otherwise nil.
+    public var followed: Bool?
 
     package init(query: String, hits: [Hit]) { (self.query, self.hits) = (query, hits) }
 }

@@ -72,7 +72,8 @@ extension Timestamp: Codable {
 extension Timestamp {
     /// Reads a date, which is midnight in UTC, or RFC 3339. A time with no zone is in UTC.
     package static func parsing(typed text: String) -> Timestamp? {
-        let form = /(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.\d+)?)? ?(?:Z|([+-])([01]\d|2[0-3]):([0-5]\d))?)?/
+        let form =
+            /(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.\d+)?)? ?(?:Z|([+-])([01]\d|2[0-3]):?([0-5]\d))?)?/
         guard
             let (_, day, minute, second, sign, hours, minutes) = text.uppercased().wholeMatch(of: form)?.output,
             let local = Timestamp("\(day)T\(minute ?? "00:00")\(second ?? ":00")Z")

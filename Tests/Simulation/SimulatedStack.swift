@@ -119,7 +119,8 @@ final class SimulatedStack {
         settings.isWholeSite = plan.uses(.wholeSite)
         settings.pollInterval = .seconds(2)
         let searches = plan.uses(.searches) ? [DemoFeeds.search] : []
-        settings.polls = Algolia.polls(for: searches, pollInterval: settings.pollInterval) + feeds.map(\.poll)
+        settings.polls =
+            Algolia.polls(for: SearchQuery.named(searches), pollInterval: settings.pollInterval) + feeds.map(\.poll)
         settings.sweepInterval = plan.needsSweep ? .seconds(60) : .days(100)
         settings.retryFor = plan.isSinglePass ? .seconds(60) : .seconds(3)
         settings.mode = plan.isSinglePass ? .singlePass : .continuous

@@ -22,8 +22,9 @@ package enum Fuzzing {
     }
 
     /// What is wrong with the cleaning of this markup, if anything.
-    package static func flaw(inCleaning markup: String) -> String? {
-        let clean = CleanText(markup: markup)
+    package static func flaw(inCleaning markup: String) -> String? { flaw(in: CleanText(markup: markup)) }
+
+    package static func flaw(in clean: CleanText) -> String? {
         guard clean.text.utf8.allSatisfy({ $0 >= 0x20 || $0 == 0x0A || $0 == 0x09 }) else {
             return "a control character is left"
         }

@@ -1,9 +1,12 @@
 import Basics
 import HTTPTypes
+import JSON
 import MachineCore
+import Markup
 import Messages
 import TestSupport
 import Testing
+import ThreadmillDocuments
 
 @testable import Feeds
 
@@ -15,8 +18,96 @@ struct FeedTests {
     }
 
     private func entries(_ body: String, _ more: String = "") throws -> (entries: [RawEntry], skipped: Int) {
-        let (page, skipped, _) = try feed(more).read(HTTPResponse(body: body.bytes))
-        return (page.entries, skipped)
+        let (page, remarks) = try feed(more).read(HTTPResponse(body: body.bytes))
+        return (page.entries, Self.skipped(in: remarks))
+    }
+
+    private static func skipped(in remarks: [String]) -> Int {
+        remarks.compactMap { $0.removingPrefix("skipped ") }.first.flatMap { Int($0.prefix(while: \.isNumber)) } ?? 0
+    }
+
+    /// The entries of the document, after a trip through the wire format.
+    private func cleaned(_ body: String, _ more: String = "") throws -> [Feed.Entry] {
+        let sent = Snapshot(
+            .feed(slug("f"), try feed(more).read(HTTPResponse(body: body.bytes)).page), asOf: .distantPast)
+        guard case .feed(let name, let page) = try Snapshot(decoding: sent.encoded).content else { return [] }
+        return (NamedFeedPage(name: name, page: page).document(picturePaths: [:]) as? Feed)?.entries ?? []
+    }
+
+    @Test(arguments: [
+        ("<h2>Needs</h2><!-- <b>more</b> --><ul><li>flour<li><p>water</ul>", "Needs\n\n• flour\n\n• water"),
+        ("<table><tr><td>12</td><td>50<tr><th>a<td>b</table>end", "12 | 50\n\na | b\n\nend"),
+        ("<p>one\n  two<br>three</p>\n<div>f<b>ou</b>r</div>", "one two\nthree\n\nfour"),
+        ("<pre>a\n  b &lt;c&gt;</pre><style>p{}</style><script>x<y</script>", "a\n  b <c>"),
+        ("<blockquote><p>Said.</blockquote>&check; &#146; 1 < 2 &amp;amp; é 東京", "> Said.\n\n✓ ’ 1 < 2 &amp; é 東京"),
+        ("Typed &amp; escaped.\n\nTwo\nlines.", "Typed & escaped.\n\nTwo\nlines."),
+        ("a</div></body></html><p>b", "a\n\nb"),
+    ])
+    func `a feed's HTML reads as it would in a browser`(html: String, text: String) {
+        #expect(CleanText(anyHTML: html, base: nil).text == text)
+    }
+
+    @Test func `links are resolved against the entry, or else the feed`() throws {
+        let text =
+            "<a href='/a?x=1&amp;y=2#z'>a</a> <A HREF=b><img src=i></A> <a href='mailto:m'>m</a> <a href='#n'>n</a>"
+        let body = [JSONValue.string("https://blog.test/p/1"), .null].enumerated().map {
+            JSONValue.fields(["id": JSONValue($0), "t": .string(text), "u": $1])
+        }
+        let entries = try cleaned(body.jsonText, #", "text": "t", "link": "u", "html": true"#)
+        #expect(entries[0].links == ["https://blog.test/a?x=1&y=2#z", "https://blog.test/p/b"])
+        #expect(entries[1].links == ["https://e.test/a?x=1&y=2#z", "https://e.test/api/b"])
+    }
+
+    @Test(arguments: seeds)
+    func `any HTML in a feed is cleaned to HTML that is safe`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        for _ in 0..<50 {
+            let clean = CleanText(anyHTML: Fuzzing.markup(&random), base: nil)
+            #expect(Fuzzing.flaw(in: clean) == nil)
+        }
+    }
+
+    @Test func `where the text is escaped, so are the other values`() throws {
+        let body = #"[{"id": 1, "u": "https://x.test/?a=1&amp;b=2", "f": ["Q&amp;A", "<b>&lt;</b>"]}]"#
+        let entry = try cleaned(body, #", "html": true, "link": "u", "image": "u", "fields": {"f": "f"}"#)[0]
+        #expect(entry.url == "https://x.test/?a=1&b=2" && entry.imageURL == entry.url)
+        #expect(entry.fields["f"] == .array([.string("Q&A"), .string("<b>&lt;</b>")]))
+    }
+
+    @Test func `entries may be keyed by ID, and the first path with a value wins`() throws {
+        let body = #"{"9": {"a": " ", "b": {"c": "second"}}, "8": {"a": "first", "b": {"c": "no"}}}"#
+        let entries = try cleaned(body, #", "text": ["a", "b.c"]"#)
+        #expect(entries.map(\.id) == ["9", "8"] && entries.map(\.text) == ["second", "first"])
+        #expect(throws: ReadFailure.self) { try cleaned(#"{"error": {"code": 1}}"#, #", "text": "a""#) }
+    }
+
+    @Test func `a JSON Feed needs only a name and a URL`() throws {
+        let entries = try cleaned(
+            """
+            {"version": "https://jsonfeed.org/version/1.1", "items": [
+              {"id": "1", "title": "A &amp; B", "content_html": "<p>One</p>", "url": "/1", "date_published": "2026-03-01T09:00:00+01:00"},
+              {"id": "2", "content_text": "Vec<T>"}]}
+            """)
+        #expect(entries.map(\.text) == ["One", "Vec<T>"] && entries[1].html == "<p>Vec&lt;T&gt;</p>")
+        #expect(entries[0].title == "A &amp; B" && entries[0].url == "https://e.test/1")
+        #expect(entries[0].time?.description == "2026-03-01T08:00:00Z")
+    }
+
+    @Test(arguments: [
+        "2026-03-01T08:00:00.250Z", "2026-03-01T09:00:00+0100", "2026-03-01T08:00:00", "Sun, 01 Mar 2026 03:00:00 EST",
+        "1772352000", "1772352000.5",
+    ])
+    func `a time is read in each usual form`(text: String) {
+        #expect(FeedMapping.unixTime(text) == 1_772_352_000)
+    }
+
+    @Test func `queries that differ only in their signs get names of their own, and the first keeps its name`() throws {
+        func names(_ texts: String...) -> [String] { SearchQuery.named(texts).map(\.name.description) }
+        #expect(names("c++", "c#", "c") == ["c", "c-sharp", "c-plain"])
+        #expect(names("c#", "c++") == ["c", "c-plus-plus"])
+        #expect(names("swift ui", "Swift-UI") == ["swift-ui", "swift-ui"])
+        let jobs = SearchQuery.named(["c++", "c#"]).map { Job(.search($0), issuedAt: .distantPast) }
+        #expect(try jobs.map { try Job(decoding: $0.encoded) } == jobs && jobs.map(\.version) == [1, 2])
     }
 
     @Test(arguments: [
@@ -111,7 +202,7 @@ struct FeedTests {
     @Test func `a path that leads nowhere in any entry is pointed out`() throws {
         let body = #"[{"id": 1, "title": "a"}, {"id": 2, "body": "b"}]"#
         let reply = try feed(#", "title": "titel", "text": "body""#).read(HTTPResponse(body: body.bytes))
-        #expect(reply.hint == #"no entry has a value at "titel"; the first is an object with the keys id, title"#)
+        #expect(reply.remarks == [#"no entry has a value at "titel"; the first is an object with the keys id, title"#])
     }
 
     @Test func `an edited definition makes the next poll unconditional`() throws {
@@ -131,10 +222,10 @@ struct FeedTests {
         let feed = try feed(#", "id": "k\"0", "title": "k\"1.0", "image": "k\"2", "fields": {"x": "k\"3"}"#)
         for _ in 0..<50 {
             let elements = (0..<6).map { _ in Fuzzing.json(&random) }
-            guard let (page, skipped, _) = try? feed.read(HTTPResponse(body: elements.jsonBytes)) else {
+            guard let (page, remarks) = try? feed.read(HTTPResponse(body: elements.jsonBytes)) else {
                 continue
             }
-            #expect(Set(page.entries.map(\.id.bytes)).count + skipped == elements.count)
+            #expect(Set(page.entries.map(\.id.bytes)).count + Self.skipped(in: remarks) == elements.count)
             #expect(page.entries.allSatisfy { $0.imageURL?.hasPrefix("http") ?? true })
         }
     }

@@ -17,7 +17,7 @@ struct FormatTests {
     static let jobs = [
         .thread(ThreadJob(1)), .notice(Notice(roots: [1], touched: [2], parents: [3: 2])),
         .comic(353),
-        .search(query: "東京"), .feed(FeedJob(slug("f"), validators: validators, heldPictures: [Digest(of: "p")])),
+        .search(SearchQuery("東京")), .feed(FeedJob(slug("f"), validators: validators, heldPictures: [Digest(of: "p")])),
     ].map { Job($0, issuedAt: stamp(0)) }
 
     static let snapshots: [Snapshot] = {
@@ -34,7 +34,7 @@ struct FormatTests {
         return [
             .thread(read([story, item(2, text: "<i>Hi</i>", parent: 1)], failures: [3: "null"])),
             .comic(comic, picture),
-            .search(query: "q", hits: [hit]), .feedPicture(slug("f"), name: entry.pictureName!, picture),
+            .search(SearchQuery("q"), hits: [hit]), .feedPicture(slug("f"), name: entry.pictureName!, picture),
             .feed(slug("f"), FeedPage(entries: [entry], isHTML: false, validators: validators)),
             .unchanged(.polled(.feed, slug("f"))),
             .failure(.comic(1), reason: "HTTP 503", retry: RetryAfter(at(1).wall)),

@@ -29,6 +29,13 @@ struct MarkupTests {
         #expect(clean.html == html)
     }
 
+    @Test(arguments: [
+        "&gt;50% agree", "&gt; 5 ms", "&gt;= 3", "&gt;&gt;&gt; x = 1", "&gt;_&lt;", "&gt;€9", "<code>&gt; ls</code>",
+    ])
+    func `a sign that is part of what is said stays`(markup: String) {
+        #expect(CleanText(markup: markup).html == "<p>\(markup)</p>")
+    }
+
     @Test func `a label that was cut short becomes its whole link, and links are listed once`() {
         let link = "<a href=\"https:&#x2F;&#x2F;e.test&#x2F;path?a&amp;b\" rel=\"nofollow\">"
         let clean = CleanText(markup: "\(link)https://e.test/p...</a> and \(link)more...</a>")

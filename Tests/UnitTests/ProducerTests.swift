@@ -221,11 +221,11 @@ struct ProducerTests {
     @Test(arguments: [1, 40, Algolia.maxQueries])
     func `however many queries there are, an hour of polls stays within Algolia's limit`(count: Int) {
         var settings = ProducerSettings()
-        settings.polls = Algolia.polls(for: (0..<count).map { "q\($0)" }, pollInterval: .milliseconds(10))
+        settings.polls = Algolia.polls(for: (0..<count).map { SearchQuery("q\($0)") }, pollInterval: .milliseconds(10))
         var (scheduler, now, polls) = (PollScheduler(settings: settings), start, 0)
         while now <= instant(3600) {
             for case .search(let query) in scheduler.takeDue(at: now, after: stamp(0)) {
-                scheduler.receive(PollState(), for: .polled(.search, Slug(query: query)), asOf: stamp(1), at: t0)
+                scheduler.receive(PollState(), for: .polled(.search, query.name), asOf: stamp(1), at: t0)
                 polls += 1
             }
             now = scheduler.nextDue

@@ -5,6 +5,7 @@ import Observability
 import Platform
 import TestSupport
 import Testing
+import UnicodeFolding
 
 @testable import Reader
 
@@ -91,10 +92,16 @@ extension Router {
     fileprivate func ask(
         _ path: String, method: String = "GET", query: [String: String] = [:], headers: [String: String] = [:]
     ) -> Response {
-        respond(
+        var outcome = respond(
             to: Request(
                 method: method, path: path, query: query,
                 headers: headers.merging(["host": "localhost"]) { own, _ in own }))
+        while true {
+            switch outcome {
+            case .now(let response): return response
+            case .later(_, _, let work): outcome = work()
+            }
+        }
     }
 }
 

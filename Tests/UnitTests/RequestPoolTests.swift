@@ -135,7 +135,8 @@ struct RequestPoolTests {
     }
 
     @Test func `a search is never asked more than three times`() {
-        let (requests, _) = run(SearchTask(query: "c++ \"x\"", retryBudget: .seconds(30)).begin().reads) { request, _ in
+        let (requests, _) = run(SearchTask(query: SearchQuery("c++ \"x\""), retryBudget: .seconds(30)).begin().reads) {
+            request, _ in
             #expect(request.url.contains("query=c%2B%2B%20%22x%22&"))
             return .success(HTTPResponse(status: 500))
         }

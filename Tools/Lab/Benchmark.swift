@@ -18,7 +18,7 @@ struct Benchmark {
         let sections: [(name: String, measure: () async throws -> Void)] = [
             ("crawl", frontPage), ("tls", overTLS), ("scale", fetchers), ("growth", growth), ("live", live),
             ("parsers", parsers),
-            ("reader", reader),
+            ("rhythm", rhythm), ("backfill", backfills), ("archive", archive), ("alerts", alerts), ("reader", reader),
         ]
         let wanted = Platform.Process.environment["ONLY"]?.split(separator: ",").map(String.init)
         for section in sections where wanted?.contains(section.name) ?? true { try await section.measure() }
@@ -36,7 +36,7 @@ struct Benchmark {
         .frontPage(stories: stories, seed: 1, time: WallTime.now.unixSeconds)
     }
 
-    private func limit(items: Int, concurrency: Int = concurrency) -> Double {
+    func limit(items: Int, concurrency: Int = concurrency) -> Double {
         Double(items) * Self.latency.inSeconds / Double(concurrency)
     }
 
@@ -150,11 +150,10 @@ struct Benchmark {
             }
             runs.append((Double(stories), endings.sorted { $0.cpuSeconds < $1.cpuSeconds }[1]))
             guard stories == 5000 else { continue }
-            func size(of path: String) -> Int { Files.stamp(of: "\(rig.out)/\(path)")?.sizeBytes ?? 0 }
-            let files = world.top.reduce(0) { $0 + size(of: "hn/threads/\($1).json") }
+            let files = world.top.reduce(0) { $0 + rig.size(of: "hn/threads/\($1).json") }
             row(
                 "Disk an item", "\(files / world.items.count) B in files",
-                "\(size(of: ".state/store.sqlite") / world.items.count) B in the store")
+                "\(rig.size(of: ".state/store.sqlite") / world.items.count) B in the store")
         }
         let cpu = runs.map { ($0.stories, $0.ending.cpuSeconds / runs[0].ending.cpuSeconds) }
         let memory = runs.map { ($0.stories, $0.ending.peakMegabytes / runs[0].ending.peakMegabytes) }
@@ -178,9 +177,7 @@ struct Benchmark {
             let run = try rig.start("run --sweep-interval 1000000 \(flags)")
             try await until("the first pass") { run.stderr.contains("Following changes") }
             try await Task.sleep(for: .seconds(2))
-            let (began, cpu) = (Instant.now, run.cpuSeconds)
-            try await Task.sleep(for: .seconds(20))
-            return (run, (run.cpuSeconds - cpu) / (.now - began).inSeconds)
+            return (run, try await run.shareOfCore(over: .seconds(20)))
         }
         let (usual, usualIdle) = try await finishPoll("")
         usual.signal(SIGTERM)

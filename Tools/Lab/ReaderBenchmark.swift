@@ -1,81 +1,151 @@
 import Basics
-import Foundation
+import Demo
+import Glibc
 import HTTPClient
 import HTTPTypes
 import JSON
 import Platform
-import Reader
 import TestSupport
 
-extension Benchmark {
-    func reader() async throws {
-        let world = Self.world(stories: 5000)
-        let rig = try Rig(world: world)
-        try await rig.start("run --once").finish(within: .seconds(600))
-        var base = ""
-        func get(_ path: String) -> [UInt8] {
-            let request = HTTPRequest(url: base + path, maxBodyBytes: 64 << 20)
-            let response = try? HTTPClient.perform(
-                request, settings: HTTPClient.Settings(timeout: .seconds(30), userAgent: "bench")
-            ).get()
-            return response?.status == 200 ? response?.body ?? [] : []
-        }
-        func json(_ path: String) -> JSONValue { (try? JSONValue(parsing: get(path))) ?? .null }
-        func start() async throws -> (server: ChildProcess, seconds: Double) {
-            let (began, server) = (Instant.now, try rig.start("serve --listen 127.0.0.1:0"))
-            base = try await eventually("the reader's address") {
-                server.stderr.firstMatch(of: /http:\/\/[0-9.:]+/).map { String($0.0) }
-            }
-            try await until("the index", within: .seconds(600)) { json("/api/sources")["indexing"] == .bool(false) }
-            return (server, (.now - began).inSeconds)
-        }
+/// `threadmill serve` on a rig's output folder.
+private struct ServedReader {
+    let process: ChildProcess
+    let base: String
+    let began = Instant.now
 
-        let first = try await start()
+    init(_ rig: Rig) async throws {
+        let process = try rig.start("serve --listen 127.0.0.1:0")
+        self.process = process
+        base = try await eventually("the reader's address") {
+            process.stderr.firstMatch(of: /http:\/\/[0-9.:]+/).map { String($0.0) }
+        }
+    }
+
+    /// Nil unless it answers 200.
+    func get(_ path: String) -> [UInt8]? {
+        let request = HTTPRequest(url: base + path, maxBodyBytes: 64 << 20)
+        let response = try? HTTPClient.perform(
+            request, settings: HTTPClient.Settings(timeout: .seconds(30), userAgent: "bench")
+        ).get()
+        return response?.status == 200 ? response?.body : nil
+    }
+
+    func json(_ path: String) -> JSONValue { get(path).flatMap { try? JSONValue(parsing: $0) } ?? .null }
+
+    /// The seconds from its start.
+    @discardableResult func awaitIndex() async throws -> Double {
+        try await until("the index", within: .hours(1), every: .milliseconds(100)) {
+            json("/api/sources")["indexing"] == .bool(false)
+        }
+        return (.now - began).inSeconds
+    }
+
+    func milliseconds(for path: String) throws -> Double {
+        let began = Instant.now
+        guard get(path) != nil else { throw Failure(.fatal, cause: "\(path) failed.", remedy: "") }
+        return (.now - began).inSeconds * 1000
+    }
+
+    /// A client that asks for the path, and reads none of the reply.
+    func stall(on path: String, headers: String) -> Int32 {
+        let client = socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0)
+        var (size, address) = (Int32(4096), sockaddr_in())
+        setsockopt(client, SOL_SOCKET, SO_RCVBUF, &size, 4)
+        address.sin_family = sa_family_t(AF_INET)
+        address.sin_port = UInt16(base.split(separator: ":")[2])?.bigEndian ?? 0
+        address.sin_addr.s_addr = inet_addr("127.0.0.1")
+        _ = withUnsafeBytes(of: address) {
+            connect(client, $0.bindMemory(to: sockaddr.self).baseAddress, socklen_t($0.count))
+        }
+        Files.writeAll("GET \(path) HTTP/1.1\r\nHost: localhost\r\n\(headers)\r\n".bytes, to: client)
+        return client
+    }
+}
+
+extension Benchmark {
+    /// The reader on the files of a backfill.
+    func items(_ ids: ClosedRange<Int>, on rig: Rig) async throws {
+        let reader = try await ServedReader(rig)
+        try await until("the first item") { reader.json("/api/items")["total"].int ?? 0 > 0 }
+        row("The reader on it", "Serves items after \(spread([(.now - reader.began).inSeconds])) s", "while it indexes")
+        guard ids.count < 2_000_000 else { return }
+        row(
+            "Its index", "Whole after \(Int(try await reader.awaitIndex())) s",
+            "\(rig.size(of: ".state/index.sqlite") / ids.count) B an item")
+
         var random = SeededRandom(seed: 1)
-        // The demo has few words, so each is in far more comments than a real word would be.
-        let queries = [
-            "backup", "the", "t", "ti", "time zones", "grandmother cafe", "quarter", "dns lookup", "fuzz",
-            "nothingatall", "353",
+        let stories =
+            reader.json("/api/items?where=type:story&limit=500")["items"].elements?.compactMap(\.["id"].int) ?? []
+        // The made-up site has few words, so each is in far more comments than a real word would be.
+        let words = [
+            "backup", "the", "time zones", "grandmother cafe", "quarter", "dns lookup", "fuzz", "nothingatall",
         ]
+        let filters =
+            words + [
+                "by:ada", "to:demo_otter12", "type:story score>=100", "title:backups", "\"time zones\" -by:ada",
+                "fuzz* OR quarter",
+                "after:2024-02-01 before:2024-02-08", "comments>50 the", "depth=0", "thread:\(stories[0])", "rank<=30",
+            ]
         let kinds: [(name: String, path: () -> String)] = [
             (
+                "filters",
+                { "/api/items?where=\(random.pick(filters).percentEncoded)&offset=\(random.pick([0, 0, 50]))" }
+            ),
+            (
                 "searches",
+                { "/api/search?q=\(random.pick(words).percentEncoded)\(random.pick(["", "&in=title", "&offset=50"]))" }
+            ),
+            (
+                "Algolia's searches",
                 {
-                    "/api/search?q=\(random.pick(queries).percentEncoded)\(random.pick(["", "&in=title", "&offset=50"]))"
+                    "/api/v1/\(random.pick(["search", "search_by_date"]))?query=\(random.pick(words + [""]).percentEncoded)"
+                        + random.pick(["", "&tags=story", "&tags=comment", "&tags=story&numericFilters=points%3E100"])
                 }
             ),
             (
                 "pages",
-                {
-                    random.chance(0.5)
-                        ? "/api/lists/top?offset=\(random.number(in: 0...4900))"
-                        : "/api/threads/\(random.pick(world.top))"
-                }
+                { random.pick(["/api/threads/", "/api/v1/items/", "/api/items/"]) + String(random.pick(stories)) }
             ),
         ]
         for kind in kinds {
-            let times = try (0..<400).map { _ in
-                let (path, began) = (kind.path(), Instant.now)
-                guard !get(path).isEmpty else { throw Failure(.fatal, cause: "\(path) failed.", remedy: "") }
-                return (.now - began).inSeconds * 1000
-            }.sorted()
+            let times = try (0..<400).map { _ in try reader.milliseconds(for: kind.path()) }.sorted()
             row(
-                "Reader, 5,000 threads: \(kind.name)", "95% within \(spread([times[380]], places: 1)) ms",
+                "Its \(kind.name)", "95% within \(spread([times[380]], places: 1)) ms",
                 "median \(spread([times[200]], places: 1)) ms")
         }
+        row("Its peak memory", "\(Int(reader.process.megabytes("VmHWM"))) MB", "indexing and all of these")
+    }
 
-        let path = "hn/threads/\(world.top.max { world.subtree($0).count < world.subtree($1).count } ?? 0).json"
-        let changed = rig.json(path).setting("title", to: .string("Zeppelins")).jsonBytes
-        let began = Instant.now
-        try Files.replace("\(rig.out)/\(path)", with: changed)
-        try await until("the change") { json("/api/search?q=zeppelins")["total"].int == 1 }
+    /// The reader on a thread of 5,000 comments.
+    func reader() async throws {
+        var world = DemoWorld(seed: 1, time: WallTime.now.unixSeconds)
+        let story = world.addStory(comments: 5000)
+        let rig = try Rig(world: world)
+        try await rig.start("run --once").finish()
+        let reader = try await ServedReader(rig)
+        try await reader.awaitIndex()
+
+        var (costs, writes): ([Double], [Double]) = ([], [])
+        for _ in 0..<7 {
+            let (cpu, written) = (reader.process.cpuSeconds, reader.process.bytesWritten)
+            let comment = rig.upstream.update { $0.world.addComment(under: story) }
+            try await rig.start("run --once").finish()
+            try await until("the new comment") { reader.get("/api/items/\(comment)") != nil }
+            costs.append((reader.process.cpuSeconds - cpu) * 1000)
+            writes.append(Double(reader.process.bytesWritten - written) / 1000)
+        }
         row(
-            "Reader: the largest file changes", "searchable in \(spread([(.now - began).inSeconds])) s",
-            "peak memory \(Int(first.server.megabytes("VmHWM"))) MB")
-        first.server.signal(SIGTERM)
-        try await first.server.finish()
+            "Reader: a new comment in a thread of 5,000", "\(spread(costs, places: 0)) ms of CPU",
+            "\(spread(writes, places: 0)) kB written")
+
+        let clients = (0..<300).map {
+            reader.stall(on: "/api/threads/\(story)", headers: $0 % 2 == 0 ? "" : "Accept-Encoding: gzip\r\n")
+        }
+        defer { for client in clients { close(client) } }
+        let health = try reader.milliseconds(for: "/healthz")
+        for client in clients { waitUntilReadable([client], atMost: .seconds(30)) }
         row(
-            "Reader: restart", "\(spread([try await start().seconds])) s to a current index",
-            "\(spread([first.seconds], places: 1)) s the first time")
+            "Reader: 300 slow clients of its \(rig.size(of: "hn/threads/\(story).json") / 1000) kB",
+            "\(Int(reader.process.megabytes("VmHWM"))) MB", "`/healthz` in \(spread([health], places: 0)) ms")
     }
 }

@@ -8,7 +8,7 @@ func soak(minutes: Int) async throws {
         world: .frontPage(stories: 100, seed: 1, time: WallTime.now.unixSeconds), latency: .milliseconds(30))
     // The broker has its own process, so that its memory is not counted.
     try await rig.startBroker()
-    let run = try rig.start("run --poll-interval 1 --sweep-interval 120 --retain 0.0003")
+    let run = try rig.start("run --whole-site --poll-interval 1 --sweep-interval 120 --retain 0.0003")
     let stop = StopSignal()
     defer { stop.raise() }
     startThread(named: "site") { [upstream = rig.upstream] in

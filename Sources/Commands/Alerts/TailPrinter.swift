@@ -8,7 +8,7 @@ import ThreadmillDocuments
 
 /// Prints the items of `threadmill tail`.
 struct TailPrinter: Sendable {
-    private static let width = 100
+    private static let width = 80
     private static let maxLines = 4
     private static let margin = String(repeating: " ", count: 10)
 

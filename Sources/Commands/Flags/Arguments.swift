@@ -85,7 +85,7 @@ final class Arguments {
     var filter: Filter? {
         guard let text = explicit(Settings.filter) else { return nil }
         do { return try Filter(parsing: text) } catch {
-            add("--where \"\(text.abridged(to: 80))\", \(error).")
+            add("--where \"\(text.abridged(to: 80))\", \(error)")
             return nil
         }
     }
@@ -99,15 +99,18 @@ final class Arguments {
     }
 
     private func takeVerb(_ word: String) {
-        guard verb == nil, let nearest = word.nearest(among: command.verbs) else {
+        guard verb == nil, !command.verbs.isEmpty else {
             return add(
                 "Unexpected \"\(word.abridged(to: 80))\". A value goes after its flag, in quotes if it has spaces.")
         }
-        if nearest == word {
+        guard !command.verbs.contains(word) else {
             verb = word
-        } else {
-            add("\(command.rawValue) has no \"\(word)\". Did you mean \(nearest)?")
+            return
         }
+        let hint = word.nearest(among: command.verbs).map { "Did you mean \($0)?" }
+        add(
+            "\(command.rawValue) has no \"\(word.abridged(to: 80))\". \(hint ?? "It has \(command.verbs.joined(separator: " and ")).")"
+        )
     }
 
     private func refuse(flag name: String) {
@@ -117,6 +120,6 @@ final class Arguments {
         }
         let own = Settings.flags.filter { $0.commands.contains(command) }.map { "--\($0.name)" }
         let nearest = own.first { name.count > 3 && $0.hasPrefix(name) } ?? name.nearest(among: own + ["--help"])
-        add("Unknown flag \(name). Did you mean \(nearest ?? "--help")?")
+        add("Unknown flag \(name).\(nearest.map { " Did you mean \($0)?" } ?? "")")
     }
 }

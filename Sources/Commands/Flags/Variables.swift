@@ -26,7 +26,7 @@ struct Variables {
         let known = Settings.flags.map(\.variable)
         return ours.map(\.name).filter { !known.contains($0) && !$0.hasPrefix(Self.kafkaPrefix) }.map { name in
             let short = known.compactMap { $0.removingPrefix(Self.prefix)?.lowercased() }
-            let meant = name.removingPrefix(Self.prefix)?.nearest(among: short, within: 3)
+            let meant = name.removingPrefix(Self.prefix)?.nearest(among: short)
             let hint = meant.map { " Did you mean \(Self.prefix)\($0.uppercased())?" } ?? ""
             return "\(name) is no setting, and is ignored.\(hint)"
         }

@@ -47,24 +47,29 @@ extension String {
         }.joined()
     }
 
-    /// The candidate that this is most likely a misspelling of.
-    package func nearest(among candidates: [String], within maxEdits: Int = .max) -> String? {
-        candidates.map { (editDistance(to: $0), $0) }.filter { $0.0 <= maxEdits }.min { $0.0 < $1.0 }?.1
+    /// The candidate that this is most likely a misspelling of. Nil unless at most a third of its letters differ.
+    package func nearest(among candidates: [String]) -> String? {
+        let maxEdits = Swift.min(3, Swift.max(1, utf8.drop { $0 == UInt8(ascii: "-") }.count / 3))
+        return candidates.map { (editDistance(to: $0), $0) }.filter { $0.0 <= maxEdits }.min { $0.0 < $1.0 }?.1
     }
 
+    /// Swapping two neighbours is one edit.
     private func editDistance(to other: String) -> Int {
-        let target = other.bytes
-        var row = Array(0...target.count)
-        for byte in lowercased().utf8.prefix(100) {
-            var diagonal = row[0]
-            row[0] += 1
+        let (source, target) = (Array(lowercased().utf8.prefix(100)), other.lowercased().bytes)
+        var rows = [Array(0...target.count)]
+        for (line, byte) in source.enumerated() {
+            var row = [line + 1]
             for (column, wanted) in target.enumerated() {
-                let best = Swift.min(row[column] + 1, row[column + 1] + 1, diagonal + (byte == wanted ? 0 : 1))
-                diagonal = row[column + 1]
-                row[column + 1] = best
+                var best = Swift.min(
+                    row[column] + 1, rows[line][column + 1] + 1, rows[line][column] + (byte == wanted ? 0 : 1))
+                if line > 0, column > 0, byte == target[column - 1], source[line - 1] == wanted {
+                    best = Swift.min(best, rows[line - 1][column - 1] + 1)
+                }
+                row.append(best)
             }
+            rows.append(row)
         }
-        return row[target.count]
+        return rows[source.count][target.count]
     }
 }
 

@@ -81,6 +81,7 @@ private struct FilterParser {
     /// Why the two cannot both hold, if that is plain.
     private static func conflict(_ one: Filter, _ other: Filter) -> String? {
         switch (one, other) {
+        case (.all(let parts), _): return parts.lazy.compactMap { conflict($0, other) ?? conflict(other, $0) }.first
         case (.by, .by), (.to, .to), (.type, .type), (.thread, .thread):
             return one == other ? nil : "an item has only one. Did you mean OR?"
         case (.domain(let a), .domain(let b)):

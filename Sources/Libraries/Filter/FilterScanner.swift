@@ -6,7 +6,8 @@ package struct FilterError: Error, Equatable, CustomStringConvertible {
     package let place: Int
     package let cause: String
 
-    package var description: String { "at character \(place): \(cause)".printable }
+    /// It ends with its own full stop or question mark.
+    package var description: String { "at character \(place): \(cause)\(cause.hasSuffix("?") ? "" : ".")".printable }
 }
 
 /// Splits a filter into tokens. It takes the quotes, dashes and spellings that phones and word processors make.
@@ -85,7 +86,7 @@ struct FilterScanner {
         index += name.utf8.count
         let afterName = index
         skipSpaces()
-        let hasColon = take(":")
+        let hasColon = take(":") || take("：")
         if isField { skipSpaces() }
         let relation = Self.relations.first { take($0.0) }?.1
         if !hasColon, take("!=") { throw FilterError(place: start + 1, cause: "for \"is not\", write -\(name)=VALUE") }
@@ -93,7 +94,8 @@ struct FilterScanner {
         let isSpaced = afterName < text.count && Self.isSpace(text[afterName])
         let isWords =
             (hasColon && relation == nil && (peek(":") || peek("//")))
-            || (!isField && relation == nil && (isSpaced || index == text.count || Self.isSpace(text[index])))
+            || (!isField && !FilterTerms.resemblesField(name) && relation == nil
+                && (isSpaced || index == text.count || Self.isSpace(text[index])))
         guard !name.isEmpty, hasColon || relation != nil, !isWords else {
             index = start
             return nil

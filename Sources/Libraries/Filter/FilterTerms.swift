@@ -20,10 +20,15 @@ enum FilterTerms {
         "id": "thread", "intitle": "title", "num_comments": "comments", "comment_count": "comments", "replyto": "to",
     ]
 
+    /// Whether this is a field's name, another word for one, or a misspelling of one.
+    static func resemblesField(_ name: String) -> Bool {
+        synonyms[name] != nil || (name.count > 3 && name.nearest(among: fields) != nil)
+    }
+
     static func filter(for term: FilterScanner.Term) throws(Mistake) -> Filter {
         guard let field = term.field else { return try plain(term) }
         guard fields.contains(field) else {
-            let hint = (synonyms[field] ?? field.nearest(among: fields, within: 2)).map { "Did you mean \($0)?" }
+            let hint = (synonyms[field] ?? field.nearest(among: fields)).map { "Did you mean \($0)?" }
             let advice = hint ?? "The fields are \(fields.joined(separator: ", "))."
             throw Mistake(cause: "there is no field \(field). \(advice) To look for the text, put it in quotes")
         }
@@ -62,10 +67,8 @@ enum FilterTerms {
             return field == "by" ? .by(name) : .to(name)
         case "type":
             guard types.contains(value) else {
-                throw Mistake(
-                    cause:
-                        "type is one of \(types.joined(separator: ", ")). Did you mean \(value.nearest(among: types) ?? "")?"
-                )
+                let hint = value.nearest(among: types).map { ". Did you mean \($0)?" } ?? ""
+                throw Mistake(cause: "type is one of \(types.joined(separator: ", "))\(hint)")
             }
             return .type(value)
         case "thread":
@@ -74,7 +77,11 @@ enum FilterTerms {
             }
             return .thread(id)
         default:
-            let address = withoutScheme(value).drop { $0 == "*" || $0 == "." }
+            var address = withoutScheme(value).drop { $0 == "*" || $0 == "." }
+            if address.last == "." { address.removeLast() }
+            guard address.allSatisfy(\.isASCII) else {
+                throw Mistake(cause: "write the domain as URLs have it, in its form that starts with xn--")
+            }
             guard address.drop(while: { $0 != "/" }).count <= 1 else {
                 throw Mistake(cause: "domain takes no path. To match one, give the whole URL by itself")
             }
@@ -114,7 +121,14 @@ enum FilterTerms {
         var term = term
         let address = withoutScheme(term.value.lowercased())
         if let id = linkedItem(address), !term.isQuoted { return .any([.thread(id), .item(id)]) }
-        let isURL = address.utf8.count < term.value.lowercased().utf8.count
+        if !term.isQuoted, let name = address.removingPrefix("news.ycombinator.com/user?id=") {
+            return try choice("by", name)
+        }
+        if !term.isQuoted, let name = term.value.removingPrefix("@"), !name.isEmpty {
+            throw Mistake(
+                cause: "write by:\(name) for that user's items, or put \(term.value) in quotes to look for the word")
+        }
+        let isURL = address.utf8.count < term.value.lowercased().utf8.count || address.hasPrefix("www.")
         if isURL {
             term.value = address.removingPrefix("www.") ?? address
             term.isQuoted = true
@@ -128,6 +142,7 @@ enum FilterTerms {
         if !term.isQuoted {
             guard !text.contains("*") else { throw Mistake(cause: "* may only end a word, as in swift*") }
             guard text.firstMatch(of: /[,;](?![0-9]{3})/) == nil else { throw commaMistake }
+            guard !text.contains("${") else { throw Mistake(cause: "a filter takes no variable") }
             guard !text.contains("|") else { throw Mistake(cause: "write a OR b, with spaces") }
         }
         let folded = Words.folded(text)

@@ -39,7 +39,9 @@ struct Block {
             allText.append(first..<last + 1, of: bytes)
 
             let afterMark = bytes.firstIndex(from: first + 1) { !isSpace($0) }
-            let isQuote = !isPreformatted && bytes[first] == UInt8(ascii: ">") && afterMark <= last
+            let isQuote =
+                !isPreformatted && bytes[first] == UInt8(ascii: ">") && afterMark <= last && !style(at: first).isCode
+                && Self.startsSentence(bytes[afterMark...last])
             html.append(literal: isPreformatted ? "<pre><code>" : isQuote ? "<blockquote><p>" : "<p>")
             writeRuns((isQuote ? afterMark : first)..<last + 1, of: bytes, to: &html, links: links)
             html.append(literal: isPreformatted ? "</code></pre>" : isQuote ? "</p></blockquote>" : "</p>")
@@ -48,6 +50,15 @@ struct Block {
         if isPreformatted { opening.isCode = false }
         changes.removeAll(keepingCapacity: true)
         text.removeAll()
+    }
+
+    private func style(at offset: Int) -> Style { changes.last { $0.offset <= offset }?.style ?? opening }
+
+    /// Whether a `>` before this marks a quotation. Before anything else it may be part of what is said, as in `>50%`,
+    /// `>= 3`, `> $100`, `>>> x` and `>_<`, and so it is kept.
+    private static func startsSentence(_ text: Slice<UnsafeBufferPointer<UInt8>>) -> Bool {
+        let start = String(decoding: text.prefix(16), as: UTF8.self).unicodeScalars
+        return start.first { !"\"'“‘„«([*_.…•) ]".unicodeScalars.contains($0) }?.properties.isAlphabetic == true
     }
 
     private func writeRuns(

@@ -57,7 +57,8 @@ package struct Printout: Sendable {
     package func text(of comic: Comic, envelope: Envelope) -> String {
         let title = "xkcd \(comic.id): \(comic.title ?? "")"
         let facts = [
-            ("Date", comic.date), ("Link", comic.permalink), ("Picture", comic.imageURL), ("Alt text", comic.alt),
+            ("Date", comic.date), ("Link", comic.permalink), ("Picture", comic.imageURL), ("Leads to", comic.link),
+            ("Alt text", comic.alt),
             ("Transcript", comic.transcript), ("Licence", comic.license),
         ].compactMap { name, value in value.map { (name, $0) } }
         let whole: String

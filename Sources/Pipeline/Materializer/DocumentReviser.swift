@@ -1,5 +1,4 @@
 import Basics
-import Catalog
 import DocumentFormat
 import HackerNews
 import JSON
@@ -174,7 +173,7 @@ final class DocumentReviser {
             return RenderedDocument(
                 StoryList(list: key.name, stories: try zip(1..., roots).map { try store.summary(of: $1, rank: $0) }))
         default:
-            guard let subject = key.polledSubject, let page = try store.snapshot(of: subject).flatMap(Catalog.page)
+            guard let subject = key.polledSubject, let page = try store.snapshot(of: subject).flatMap(store.page)
             else {
                 return RenderedDocument()
             }

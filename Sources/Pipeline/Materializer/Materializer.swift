@@ -306,6 +306,8 @@ package final class Materializer {
                 unread.formUnion(try store.pendingThreads(among: stories))
             }
             statusWriter.status.pending = unread.count
+            // A hit takes what it lacks from its thread.
+            for key in try store.documents(of: .search) { try reviser.revise(key, at: now) }
         }
         if pending.contains(.comics) { try reviser.revise(.comicIndex, at: now) }
     }

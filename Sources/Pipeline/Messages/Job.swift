@@ -8,7 +8,7 @@ package struct Job: Equatable, Sendable {
         case thread(ThreadJob)
         case notice(Notice)
         case comic(ComicID)
-        case search(query: String)
+        case search(SearchQuery)
         case feed(FeedJob)
         case items(ItemsJob)
     }
@@ -27,7 +27,7 @@ package struct Job: Equatable, Sendable {
         case .thread(let job): .thread(job.root)
         case .notice: nil
         case .comic(let id): .comic(id)
-        case .search(let query): .polled(.search, Slug(query: query))
+        case .search(let query): .polled(.search, query.name)
         case .feed(let job): .polled(.feed, job.name)
         case .items(let job): .items(job.name)
         }
@@ -95,15 +95,18 @@ package struct Notice: Hashable, Sendable, WireValue {
 extension Job: WireMessage {
     package static let family = Wire.Family.job
 
+    package var version: Int { if case .search(let query) = order, query.ownName != nil { 2 } else { 1 } }
+
     package init(from wire: inout WireReader) throws(WireError) {
         issuedAt = try wire.read()
         switch try wire.read() as Int {
         case 1: order = try .thread(wire.read())
         case 2: order = try .notice(wire.read())
         case 3: order = try .comic(wire.read())
-        case 4: order = try .search(query: wire.read())
+        case 4: order = try .search(SearchQuery(wire.read()))
         case 5: order = try .feed(wire.read())
         case 6: order = try .items(wire.read())
+        case 7: order = try .search(SearchQuery(wire.read(), name: wire.read()))
         case let tag: throw wire.unknownCase(tag)
         }
     }
@@ -114,7 +117,8 @@ extension Job: WireMessage {
         case .thread(let job): wire.write(1, job)
         case .notice(let notice): wire.write(2, notice)
         case .comic(let id): wire.write(3, id)
-        case .search(let query): wire.write(4, query)
+        case .search(let query):
+            if query.ownName == nil { wire.write(4, query.text) } else { wire.write(7, query.text, query.ownName) }
         case .feed(let job): wire.write(5, job)
         case .items(let job): wire.write(6, job)
         }

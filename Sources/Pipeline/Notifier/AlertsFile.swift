@@ -56,7 +56,7 @@ package struct AlertsFile: Sendable {
         for key in members.map(\.key) {
             if !seen.insert(key).inserted { mistakes.append("the key \"\(key)\" is there twice.") }
             guard !Self.keys.contains(key) else { continue }
-            let meant = Self.synonyms[key.lowercased()] ?? key.nearest(among: Self.keys, within: 2)
+            let meant = Self.synonyms[key.lowercased()] ?? key.nearest(among: Self.keys)
             let advice = meant.map { "Did you mean \"\($0)\"?" } ?? "The keys are \(Self.keys.joined(separator: ", "))."
             mistakes.append("unknown key \"\(key.abridged(to: 40))\". \(advice)")
         }
@@ -66,7 +66,7 @@ package struct AlertsFile: Sendable {
         }
         let text = string("where", in: json, isRequired: true)
         var filter: Filter?
-        do { filter = try text.map(Filter.init(parsing:)) } catch { mistakes.append("\"where\", \(error).") }
+        do { filter = try text.map(Filter.init(parsing:)) } catch { mistakes.append("\"where\", \(error)") }
         let webhook = webhook(in: json)
         guard let name, let text, let filter else { return nil }
         var alert = Alert(name: name, text: text, filter: filter)

@@ -119,7 +119,7 @@ package final class Notifier {
             let record = ProducerRecord(
                 topic: topics[Topic(rawValue: row.text(0)) ?? .alerts], key: row.bytes(1), value: row.bytes(2))
             if let cause = row.optionalText(3) {
-                letters.append(DeadLetter(record, worker: "notifier", cause: cause))
+                letters.append(DeadLetter(record, worker: "notifier", cause: "alert \(row.text(1)): \(cause)"))
             } else {
                 alerts.append(record)
             }

@@ -41,7 +41,7 @@ extension Request {
     /// The parameter `where`. Without it, every item matches.
     func filter() throws(Refusal) -> Filter {
         guard let text = text("where") else { return .all([]) }
-        do { return try Filter(parsing: text) } catch { throw Refusal(400, "where cannot be read \(error).") }
+        do { return try Filter(parsing: text) } catch { throw Refusal(400, "where cannot be read \(error)") }
     }
 
     /// Refuses any other parameter, and one that is given twice, since to ignore either would give a wrong answer.

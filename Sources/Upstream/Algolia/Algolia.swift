@@ -26,27 +26,33 @@ package struct Algolia: Site {
     package var allowedURLs: [String] { [base] }
 
     /// Searches are polled every third interval, or less often if that would exceed Algolia's limit.
-    package static func polls(for queries: [String], pollInterval: Duration) -> [Poll] {
+    package static func polls(for queries: [SearchQuery], pollInterval: Duration) -> [Poll] {
         let interval = max(pollInterval * 3, pollSpacing * queries.count)
         return queries.map { query in
-            var poll = Poll(.polled(.search, Slug(query: query)), every: interval) { _ in .search(query: query) }
+            var poll = Poll(.polled(.search, query.name), every: interval) { _ in .search(query) }
             poll.bringsThreads = true
             return poll
         }
     }
 
     package func request(for resource: Resource) -> HTTPRequest {
-        let query = Self.query(in: resource).percentEncoded
+        let parameters = [
+            "query=" + Self.query(in: resource).text.percentEncoded, "tags=(story,comment,poll,job)",
+            "hitsPerPage=\(Self.maxHits)",
+            // By default it forgives typos, takes the last word as a prefix, and also matches the names of authors.
+            "typoTolerance=false", "queryType=prefixNone",
+            "restrictSearchableAttributes=title,url,story_text,comment_text",
+        ]
         return HTTPRequest(
-            url: "\(base)/search_by_date?query=\(query)&tags=(story,comment)&hitsPerPage=\(Self.maxHits)",
+            url: "\(base)/search_by_date?\(parameters.joined(separator: "&"))",
             maxBodyBytes: Self.maxReplyBytes)
     }
 
     package func reply(in response: HTTPResponse, to resource: Resource, stamp: Stamp) throws(ReadFailure) -> Reply {
-        .document(.search(query: Self.query(in: resource), hits: try Self.hits(in: response.json())))
+        .document(.search(Self.query(in: resource), hits: try Self.hits(in: response.json())))
     }
 
-    private static func query(in resource: Resource) -> String {
+    private static func query(in resource: Resource) -> SearchQuery {
         guard case .document(.search(let query)) = resource else { preconditionFailure("Algolia has only searches") }
         return query
     }
@@ -67,7 +73,7 @@ package struct Algolia: Site {
         hit.thread = isComment ? id("story_id") : hit.id
         hit.title = json[isComment ? "story_title" : "title"].string
         hit.url = json[isComment ? "story_url" : "url"].string
-        hit.text = json[isComment ? "comment_text" : "story_text"].string
+        hit.text = json[isComment ? "comment_text" : "story_text"].string ?? json["job_text"].string
         hit.by = json["author"].string
         hit.unixTime = json["created_at_i"].int
         return hit

@@ -30,7 +30,7 @@ package enum Catalog {
     /// Nil unless it is a good reply of a polled source.
     package static func page(in content: Snapshot.Content) -> (any PolledPage)? {
         switch content {
-        case .search(let query, let hits): SearchPage(query: query, hits: hits)
+        case .search(let query, let hits): SearchPage(query: query.text, hits: hits)
         case .feed(let name, let page): NamedFeedPage(name: name, page: page)
         case .thread, .items, .comic, .feedPicture, .unchanged, .failure: nil
         }

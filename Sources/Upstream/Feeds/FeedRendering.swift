@@ -1,5 +1,6 @@
 import Basics
 import DocumentFormat
+import HTTPClient
 import JSON
 import Markup
 import Messages
@@ -28,11 +29,19 @@ package struct NamedFeedPage: PolledPage {
     package func document(picturePaths: [Digest: String]) -> any WritableContent {
         let entries = page.entries.map { entry in
             let members = (try? JSONValue(parsing: entry.fields.bytes))?.members ?? []
-            return Feed.Entry(
+            let (text, isHTML) = (entry.text ?? "", page.isHTML || entry.details.isTextHTML)
+            let base = (entry.details.url ?? page.linkBase).flatMap { WebAddress($0) }
+            let clean = isHTML ? CleanText(anyHTML: text, base: base) : CleanText(plain: text)
+            var cleaned = Feed.Entry(
                 id: entry.id, title: entry.title.map(page.isHTML ? PlainText.title : PlainText.tidied),
-                text: page.isHTML ? CleanText(markup: entry.text ?? "").text : PlainText.tidied(entry.text ?? ""),
+                text: isHTML ? clean.text : PlainText.tidied(text),
                 imageURL: WebLink.checked(entry.imageURL), image: entry.pictureName.flatMap { picturePaths[$0] },
                 fields: Dictionary(members.map { ($0.key, FieldValue($0.value)) }) { $1 })
+            cleaned.url = WebLink.checked(entry.details.url)
+            cleaned.time = entry.details.unixTime.map(Timestamp.init(unixSeconds:))
+            cleaned.html = clean.html
+            cleaned.links = clean.links
+            return cleaned
         }
         return Feed(name: name.description, entries: entries)
     }

@@ -44,9 +44,7 @@ extension FeedDefinition: Site {
         guard response.status != 304 || job.validators == nil else {
             return .document(.unchanged(.polled(.feed, name)))
         }
-        let (page, skipped, hint) = try read(response)
-        let skip = skipped > 0 ? "skipped \(skipped) of its entries for having no ID, or a repeated one" : nil
-        let remarks = [skip, hint].compactMap { $0 }
+        let (page, remarks) = try read(response)
         return .document(.feed(name, page), remark: remarks.isEmpty ? nil : remarks.joined(separator: "; "))
     }
 }

@@ -42,7 +42,8 @@ package enum FeedsFile {
 
 private struct DefinitionReader {
     static let keys = [
-        "name", "url", "items", "id", "title", "text", "image", "image_base", "image_origins", "fields", "html",
+        "name", "url", "items", "id", "title", "text", "link", "time", "image", "image_base", "image_origins", "fields",
+        "html",
         "interval", "headers",
     ]
 
@@ -57,31 +58,44 @@ private struct DefinitionReader {
         for key in members.map(\.key) {
             if !seen.insert(key).inserted { mistakes.append("the key \"\(key)\" is there twice.") }
             guard !Self.keys.contains(key) else { continue }
-            mistakes.append("unknown key \"\(key)\". Did you mean \"\(key.nearest(among: Self.keys) ?? "")\"?")
+            let hint = key.nearest(among: Self.keys).map { "Did you mean \"\($0)\"?" }
+            mistakes.append("unknown key \"\(key)\". \(hint ?? "The keys are \(Self.keys.joined(separator: ", ")).")")
         }
         let (name, url) = (name(), feedAddress())
         // A wrong name or URL is replaced by a placeholder, so that the other keys are still checked.
         guard let name = name ?? Slug("unnamed"), let url = url ?? WebAddress("http://invalid") else { return nil }
         var feed = FeedDefinition(name: name, url: url, digest: Digest(of: json.jsonBytes))
-        (feed.items, feed.title, feed.text, feed.image) = (path("items"), path("title"), path("text"), path("image"))
-        feed.entryID = path("id") ?? feed.entryID
-        feed.fields = strings("fields").map { ($0.name, DottedPath(text: $0.value)) }
-        feed.isHTML = value("html", as: "true or false", \.bool) ?? false
+        feed.mapping = mapping()
         feed.interval =
             value("interval", as: "a number of seconds from 0.1 to 1,000,000", Self.interval) ?? feed.interval
         feed.imageBase = value("image_base", as: "an http or https URL") { json in
             json.string.flatMap { WebAddress($0.hasSuffix("/") ? $0 : $0 + "/") }
         }
         feed.imageOrigins = value("image_origins", as: "a list of http or https URLs", Self.origins) ?? []
-        feed.headers = strings("headers").compactMap { header(named: $0.name, template: $0.value) }
+        feed.headers = pairs("headers", as: "strings", \.string).compactMap { header(named: $0, template: $1) }
         feed.variables = secrets
         // Picture URLs are published. One that was resolved against `url` would include a secret in its path.
-        if feed.image != nil, feed.imageBase == nil,
-            hasVariable(in: { WebAddress("?x", relativeTo: $0)?.publicText.prefix { $0 != "?" } })
-        {
+        let hasSecretPath = hasVariable(in: { WebAddress("?x", relativeTo: $0)?.publicText.prefix { $0 != "?" } })
+        feed.linkBase = WebAddress(
+            hasSecretPath ? url.origin.description : String(url.publicText.prefix { $0 != "?" && $0 != "#" }))
+        if feed.mapping.image != nil, feed.imageBase == nil, hasSecretPath {
             mistakes.append("the path of \"url\" holds a variable, so pictures need an \"image_base\".")
         }
         return mistakes.isEmpty ? feed : nil
+    }
+
+    private mutating func mapping() -> FeedMapping {
+        var mapping = FeedMapping()
+        mapping.items = path("items")
+        mapping.id = path("id") ?? mapping.id
+        mapping.title = path("title")
+        mapping.text = path("text")
+        mapping.link = path("link")
+        mapping.time = path("time")
+        mapping.image = path("image")
+        mapping.fields = pairs("fields", as: "paths or lists of paths", FeedPath.init(definition:))
+        mapping.isHTML = value("html", as: "true or false", \.bool) ?? false
+        return mapping
     }
 
     private mutating func name() -> Slug? {
@@ -108,15 +122,17 @@ private struct DefinitionReader {
         return part(first) != part(second)
     }
 
-    private mutating func path(_ key: String) -> DottedPath? {
-        value(key, as: "a dotted path, such as \"price.value\"", \.string).flatMap {
-            $0.isEmpty ? nil : DottedPath(text: $0)
-        }
+    private mutating func path(_ key: String) -> FeedPath? {
+        json[key] == .string("")
+            ? nil
+            : value(key, as: "a dotted path, such as \"price.value\", or a list of them", FeedPath.init(definition:))
     }
 
-    private mutating func strings(_ key: String) -> [(name: String, value: String)] {
-        value(key, as: "an object whose values are strings") { json in
-            let pairs = json.members?.compactMap { member in member.value.string.map { (member.key, $0) } }
+    private mutating func pairs<Value>(_ key: String, as wanted: String, _ read: (JSONValue) -> Value?) -> [(
+        String, Value
+    )] {
+        value(key, as: "an object whose values are \(wanted)") { json in
+            let pairs = json.members?.compactMap { member in read(member.value).map { (member.key, $0) } }
             return pairs?.count == json.members?.count ? pairs : nil
         } ?? []
     }

@@ -17,6 +17,14 @@ extension Comic {
             date: Self.date(of: raw), imageURL: WebLink.checked(raw.imageURL), image: image,
             interactive: raw.imageURL == nil || raw.hasExtraParts,
             license: isDemo ? "Made up for Threadmill's demo" : "CC BY-NC 2.5, Randall Munroe, xkcd.com")
+        link = raw.link.flatMap { Self.absolute($0.trimmed, on: permalink) }
+    }
+
+    private static func absolute(_ link: String, on page: String) -> String? {
+        let hasScheme = link.prefix { !"/?#".contains($0) }.contains(":")
+        guard !link.isEmpty, !hasScheme else { return WebLink.checked(link) }
+        return WebLink.checked(
+            (link.hasPrefix("//") ? "https:" : link.hasPrefix("/") ? "https://xkcd.com" : page) + link)
     }
 
     private static func date(of raw: RawComic) -> String? {

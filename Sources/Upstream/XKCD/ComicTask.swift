@@ -25,7 +25,7 @@ package struct ComicTask: FetchTask {
             guard let url = comic.imageURL else { return .last(.comic(comic, nil)) }
             return TaskStep(reads: [Read(.picture(url: url), from: XKCD.id, retryBudget: retryBudget)])
         case (.success(.picture(let picture)), let comic?): return .last(.comic(comic, picture))
-        // A comic is read only once, so after a failure that may pass, the whole job fails and is issued again.
+        // Without its picture the comic does not count as held, so it is asked for again.
         case (.failure(let failure), let comic?) where failure.kind == .permanent:
             return .last(.comic(comic, nil), warning: "Comic \(id) has no picture: \(failure.reason).")
         default: return .failed(.comic(id), outcome, at: now)

@@ -45,6 +45,7 @@ package struct XKCD: Site {
         (comic.year, comic.month, comic.day) = (number("year"), number("month"), number("day"))
         // A comic that is a program has a bare folder here.
         comic.imageURL = json["img"].string.flatMap { $0.isEmpty || $0.hasSuffix("/") ? nil : $0 }
+        comic.link = json["link"].string ?? ""
         comic.hasExtraParts = json["extra_parts"] != .null
         return comic
     }

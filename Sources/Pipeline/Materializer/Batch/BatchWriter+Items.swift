@@ -44,7 +44,15 @@ extension BatchWriter {
         let isPast = linked.purposes.allSatisfy(\.isPast)
         let isInRange = isPast || linked.purposes.isSubset(of: [.catchUp, .backfill])
         let due = linked.hasMore ? retentionTime + WantPolicy.graceForRestOfJob : .distantPast
-        let disputes = isPast ? [] : walk.disputes(in: thread)
+        var disputes = walk.disputes(in: thread)
+        if isPast, !disputes.isEmpty {
+            // An earlier backfill may have read the parent before this kid was posted. One more read settles it.
+            let arrivals = Set(linked.items.map(\.id))
+            for (kid, parent) in disputes where arrivals.contains(kid) && !arrivals.contains(parent) {
+                if !coverage.isToCome(parent, for: .archive) { try store.add(Want(id: parent, purpose: .archive)) }
+            }
+            disputes = []
+        }
         let (missing, disputed) = (Set(walk.missing), Set(disputes.map(\.parent)))
         var wanted = Set<ItemID>()
         for want in try store.wants(of: thread.root) {

@@ -1,15 +1,17 @@
 import Basics
-import Catalog
 import DocumentFormat
 import Messages
 
 extension BatchWriter {
+    /// Algolia has answered every query with no hits for days on end, so that is believed only after this long.
+    static let maxBlankTime = Duration.days(14)
+
     /// A search or feed is replaced whole by a good reply, and left as it is by any other.
-    mutating func applyPoll(_ snapshot: Snapshot) throws {
-        let subject = snapshot.subject
+    mutating func applyPoll(_ received: Snapshot) throws {
+        let subject = received.subject
         if case .items = subject { return }  // No fetcher sends this.
         let last = try store.control(like: .pollState(subject, PollState()))
-        guard last?.stamp ?? .distantPast <= snapshot.asOf else { return }
+        guard last?.stamp ?? .distantPast <= received.asOf else { return }
         var previous = PollState()
         if case .pollState(_, let stored) = last?.fact { previous = stored }
         var pollState = previous
@@ -18,7 +20,8 @@ extension BatchWriter {
         pollState.retry = nil
         var verdict = ProgressUpdate.Verdict.whole
 
-        if let page = Catalog.page(in: snapshot.content) {
+        let snapshot = try reconciled(received, lastGoodAt: previous.answeredAt)
+        if let page = try store.page(in: snapshot.content) {
             try store.save(snapshot)
             let (held, pictures) = (try store.pictures(of: subject), page.pictures)
             for path in held.filter({ !pictures.used.contains($0.key) }).values.sorted() {
@@ -47,6 +50,19 @@ extension BatchWriter {
             try store.save(control)
             announcements.append(control)
         }
+    }
+
+    /// Keeps a poor reply to a search from replacing what the last one told.
+    private func reconciled(_ snapshot: Snapshot, lastGoodAt: WallTime?) throws -> Snapshot {
+        guard case .search(let query, let hits) = snapshot.content,
+            case .search(query, let known) = try store.snapshot(of: snapshot.subject)
+        else { return snapshot }
+        if hits.isEmpty, !known.isEmpty, now - (lastGoodAt ?? now) < Self.maxBlankTime {
+            let reason = "the reply has no hits, so the last \(known.count) stand"
+            return Snapshot(.failure(snapshot.subject, reason: reason), asOf: snapshot.asOf)
+        }
+        let earlier = Dictionary(known.map { ($0.id, $0) }) { first, _ in first }
+        return Snapshot(.search(query, hits: hits.map { $0.filled(from: earlier[$0.id]) }), asOf: snapshot.asOf)
     }
 
     /// Stores the producer's sources. Each list, search or feed that they no longer name keeps its last content, and

@@ -81,7 +81,8 @@ struct PipelineHealth {
         // A producer with no lease makes single passes, or is of the first release, and speaks only when it polls.
         let poll = Duration.milliseconds(sources.map(\.intervalMilliseconds).min() ?? 0)
         let silence = now - producerHeardAt
-        if lease?.isReleased == true {
+        // A process that is told to stop ends its producer a moment before its materializer.
+        if lease?.isReleased == true, silence >= .seconds(1) {
             problems.append(Problem(.stalled, "The producer has stopped."))
         } else if silence > max(Heartbeat.timeout, lease == nil ? poll * 3 : .zero) {
             problems.append(Problem(.stalled, "No producer has been heard from for \(Int(silence.inSeconds)) s."))

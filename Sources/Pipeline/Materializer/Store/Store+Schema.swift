@@ -61,6 +61,9 @@ extension Store {
             CREATE TABLE rank_files (
                 path TEXT PRIMARY KEY, first INTEGER NOT NULL, last INTEGER NOT NULL, size INTEGER NOT NULL) WITHOUT ROWID;
 
+            -- A comic is read again until it has its picture, and once if it was stored without its link.
+            ALTER TABLE comics ADD COLUMN is_whole INTEGER NOT NULL DEFAULT 0;
+
             -- Items that were read by ID, and whose parents are in no held thread.
             CREATE TABLE orphans (id INTEGER PRIMARY KEY, parent INTEGER, record BLOB NOT NULL);
             CREATE INDEX orphans_by_parent ON orphans (parent);

@@ -1,4 +1,5 @@
 import Basics
+import Catalog
 import DocumentFormat
 import Messages
 import ThreadmillDocuments
@@ -17,8 +18,8 @@ extension Store {
     func save(_ raw: RawComic, as comic: Comic) throws {
         let record = Snapshot(.comic(raw, nil), asOf: .distantPast).encoded
         try database.run(
-            "INSERT OR REPLACE INTO comics VALUES (?, ?, ?, ?, ?)", comic.id, comic.title, comic.date, comic.image,
-            record)
+            "INSERT OR REPLACE INTO comics VALUES (?, ?, ?, ?, ?, ?)", comic.id, comic.title, comic.date, comic.image,
+            record, raw.link != nil && (raw.imageURL == nil || comic.image != nil))
     }
 
     func comicIndex() throws -> [ComicIndex.Entry] {
@@ -27,8 +28,9 @@ extension Store {
         }
     }
 
+    /// Those that need not be read again.
     func heldComics() throws -> [ComicID] {
-        try database.rows("SELECT id FROM comics ORDER BY id") { ComicID($0.int(0)) }.compactMap { $0 }
+        try database.rows("SELECT id FROM comics WHERE is_whole ORDER BY id") { ComicID($0.int(0)) }.compactMap { $0 }
     }
 
     // MARK: Sources that are replaced whole
@@ -43,6 +45,28 @@ extension Store {
     func save(_ snapshot: Snapshot) throws {
         try database.run(
             "INSERT OR REPLACE INTO snapshots VALUES (?, ?)", snapshot.subject.description, snapshot.encoded)
+    }
+
+    /// Nil unless it is a good reply of a polled source.
+    func page(in content: Snapshot.Content) throws -> (any PolledPage)? {
+        guard case .search(let query, let hits) = content else { return Catalog.page(in: content) }
+        return Catalog.page(in: .search(query, hits: try hits.map(completing)))
+    }
+
+    /// The hit, with whatever it lacks taken from the items that are held.
+    private func completing(_ hit: RawHit) throws -> RawHit {
+        var hit = hit
+        if hit.thread == nil || hit.by == nil || hit.unixTime == nil || hit.text == nil, let row = try item(hit.id) {
+            hit.thread = hit.thread ?? (row.placement == nil ? nil : row.thread)
+            hit.by = hit.by ?? row.item.by
+            hit.unixTime = hit.unixTime ?? row.item.unixTime
+            hit.text = hit.text ?? (row.item.isLive ? row.item.text : nil)
+        }
+        if hit.title == nil || hit.url == nil, let story = try hit.thread.flatMap(item)?.item {
+            hit.title = hit.title ?? story.title
+            hit.url = hit.url ?? story.url
+        }
+        return hit
     }
 
     func controls() throws -> [Control] {

@@ -148,14 +148,17 @@ extension Store {
         try database.run("DELETE FROM unreadable WHERE id IN (SELECT value FROM json_each(?))", "\(ids)")
     }
 
+    /// Of the threads that have an item in the range.
     func storiesWithoutFiles(in range: IDRanges) throws -> [ItemID] {
-        try range.ranges.flatMap {
+        guard try database.first("SELECT 1 FROM documents WHERE NOT has_file LIMIT 1", read: { _ in true }) != nil
+        else { return [] }
+        return try range.ranges.flatMap {
             try ids(
                 """
-                SELECT id FROM (SELECT CAST(substr(path, length('hn/threads/') + 1) AS INTEGER) AS id FROM documents WHERE NOT has_file)
-                WHERE id BETWEEN ? AND ?
+                SELECT thread FROM (SELECT DISTINCT thread FROM items WHERE id BETWEEN ? AND ?)
+                JOIN documents ON path = 'hn/threads/' || thread || '.json' WHERE NOT has_file
                 """, $0.lowerBound, $0.upperBound)
-        }
+        }.withoutRepeats()
     }
 
     func unreadableCount(in ids: IDRanges) throws -> Int {

@@ -35,6 +35,24 @@ package struct RawEntry: Equatable, Sendable, WireValue {
     /// A JSON object.
     package var fields = "{}"
 
+    /// The page carries these, in a tagged field.
+    package var details = Details()
+
+    package struct Details: Equatable, Sendable, WireValue {
+        package var url: String?
+        package var unixTime: Int?
+        /// Its text is HTML, whatever the page says.
+        package var isTextHTML = false
+
+        package init() {}
+
+        package init(from wire: inout WireReader) throws(WireError) {
+            (url, unixTime, isTextHTML) = try (wire.read(), wire.read(), wire.read())
+        }
+
+        package func write(to wire: inout WireWriter) { wire.write(url, unixTime, isTextHTML) }
+    }
+
     package init(id: String) { self.id = id }
 
     /// What its picture is filed under.
@@ -76,6 +94,8 @@ package struct FeedPage: Equatable, Sendable, WireValue {
     package var unreadPictures = 0
     /// Pictures that were held already, or were sent ahead of this page. Any that the store lacks was lost on the way.
     package var expectedPictures: [Digest] = []
+    /// For the relative links of an entry that has no URL of its own.
+    package var linkBase: String?
 
     package init(entries: [RawEntry], isHTML: Bool, validators: Validators?) {
         self.entries = entries
@@ -87,10 +107,16 @@ package struct FeedPage: Equatable, Sendable, WireValue {
         try self.init(entries: wire.read(), isHTML: wire.read(), validators: wire.read())
         unreadPictures = try wire.read()
         expectedPictures = try wire.read(tag: .expectedPictures) ?? []
+        linkBase = try wire.read(tag: .linkBase)
+        let details: [RawEntry.Details] = try wire.read(tag: .entryDetails) ?? []
+        for (index, details) in zip(entries.indices, details) { entries[index].details = details }
     }
 
     package func write(to wire: inout WireWriter) {
         wire.write(entries, isHTML, validators, unreadPictures)
         wire.write(expectedPictures.isEmpty ? nil : expectedPictures, tag: .expectedPictures)
+        wire.write(linkBase, tag: .linkBase)
+        wire.write(
+            entries.allSatisfy { $0.details == RawEntry.Details() } ? nil : entries.map(\.details), tag: .entryDetails)
     }
 }

@@ -10,6 +10,8 @@ package struct RawComic: Equatable, Sendable, WireValue {
     /// Nil where upstream names no file.
     package var imageURL: String?
     package var hasExtraParts = false
+    /// Empty where upstream has none. Nil if release 0.1 read the comic, and so dropped it.
+    package var link: String?
 
     package init(id: ComicID) { self.id = id }
 
@@ -18,9 +20,11 @@ package struct RawComic: Equatable, Sendable, WireValue {
         (title, alt, transcript) = try (wire.read(), wire.read(), wire.read())
         (year, month, day) = try (wire.read(), wire.read(), wire.read())
         (imageURL, hasExtraParts) = try (wire.read(), wire.read())
+        link = try wire.read(tag: .comicLink)
     }
 
     package func write(to wire: inout WireWriter) {
         wire.write(id, title, alt, transcript, year, month, day, imageURL, hasExtraParts)
+        wire.write(link, tag: .comicLink)
     }
 }

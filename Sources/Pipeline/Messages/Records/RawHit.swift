@@ -10,6 +10,16 @@ package struct RawHit: Equatable, Sendable, WireValue {
 
     package init(id: ItemID) { self.id = id }
 
+    /// With the thread, title, author and time of an earlier copy, where it has none. A URL or a text may have been edited away.
+    package func filled(from earlier: RawHit?) -> RawHit {
+        var hit = self
+        hit.thread = thread ?? earlier?.thread
+        hit.title = title ?? earlier?.title
+        hit.by = by ?? earlier?.by
+        hit.unixTime = unixTime ?? earlier?.unixTime
+        return hit
+    }
+
     package init(from wire: inout WireReader) throws(WireError) {
         (id, thread, title, url) = try (wire.read(), wire.read(), wire.read(), wire.read())
         (by, unixTime, text) = try (wire.read(), wire.read(), wire.read())

@@ -16,4 +16,7 @@ package enum FieldTag: Int, Sendable {
     case stories = 13
     case itemsInAllParts = 14
     case waitMilliseconds = 15
+    case linkBase = 16
+    case entryDetails = 17
+    case comicLink = 18
 }

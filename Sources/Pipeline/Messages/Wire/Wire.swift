@@ -44,8 +44,8 @@ package enum Wire {
         /// The highest version that this release reads. It also reads every earlier one.
         package var version: Int {
             switch self {
-            case .job, .heartbeat, .storedItem: 1
-            case .snapshot, .control, .storedThread, .storedChanges: 2
+            case .heartbeat, .storedItem: 1
+            case .job, .snapshot, .control, .storedThread, .storedChanges: 2
             }
         }
     }

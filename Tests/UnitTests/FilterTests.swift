@@ -1,0 +1,123 @@
+import Basics
+import Filter
+import Testing
+import ThreadmillDocuments
+
+/// Made-up items and filters over a few words, so that many of each match.
+enum FilterSamples {
+    static let words = ["swift", "swifts", "Café", "cafe", "c++", "c", "東京", "ui", "the"]
+    static let users = ["ada", "Grace", "lin"]
+    static let domains = ["example.org", "blog.example.org", "notexample.org"]
+    static let day = 1_745_020_800
+
+    static func text(_ random: inout SeededRandom) -> String {
+        (0..<random.number(in: 0...4)).map { _ in random.pick(words) }.joined(
+            separator: random.pick([" ", ", ", "\n"]))
+    }
+
+    static func thread(id: Int, _ random: inout SeededRandom) -> StoryThread {
+        func time() -> Timestamp? { random.chance(0.1) ? nil : Timestamp(unixSeconds: day + random.number(in: -2...2)) }
+        var comments: [ThreadmillDocuments.Comment] = []
+        for number in 0..<random.number(in: 0...5) {
+            let parent = random.chance(0.5) ? comments.last : nil
+            comments.append(
+                ThreadmillDocuments.Comment(
+                    id: id + 1 + number, parent: parent?.id ?? id, depth: parent.map { $0.depth + 1 } ?? 0,
+                    state: random.chance(0.1) ? .dead : .live, by: random.pick(users), time: time(),
+                    text: text(&random),
+                    html: "", links: []))
+        }
+        return StoryThread(
+            id: id, type: random.pick(["story", "job"]), state: .live, title: text(&random),
+            url: random.chance(0.3) ? nil : "https://\(random.pick(domains))/ui", by: random.pick(users),
+            score: random.chance(0.2) ? nil : random.number(in: 0...4), time: time(), text: text(&random), html: "",
+            links: [],
+            options: [], followed: true, missing: [], comments: comments)
+    }
+
+    /// A filter as it is typed, and what it means, written plainly.
+    typealias Sample = (text: String, holds: (ItemRecord, _ rank: Int?) -> Bool)
+
+    static func filter(_ random: inout SeededRandom, depth: Int = 3) -> Sample {
+        guard depth > 0, random.chance(0.6) else { return term(&random) }
+        let (one, other) = (filter(&random, depth: depth - 1), filter(&random, depth: depth - 1))
+        switch random.number(in: 1...3) {
+        case 1: return ("(\(one.text) \(other.text))", { one.holds($0, $1) && other.holds($0, $1) })
+        case 2: return ("(\(one.text) OR \(other.text))", { one.holds($0, $1) || other.holds($0, $1) })
+        default: return ("-(\(one.text))", { !one.holds($0, $1) })
+        }
+    }
+
+    private static func term(_ random: inout SeededRandom) -> Sample {
+        func split(_ text: String?) -> [String] {
+            (text ?? "").lowercased().replacing("é", with: "e").split { " ,\n/:.".contains($0) }.map(String.init)
+        }
+        func fields(_ item: ItemRecord) -> [[String]] { [item.title, item.text, item.url].map(split) }
+        let (word, next) = (random.pick(words), random.pick(words))
+        let (user, number) = (random.pick(users), random.number(in: 1...3))
+        let samples: [Sample] = [
+            (word, { item, _ in fields(item).contains { $0.contains(split(word)) } }),
+            ("\"\(word) \(next)\"", { item, _ in fields(item).contains { $0.contains(split(word) + split(next)) } }),
+            ("swi*", { item, _ in fields(item).joined().contains { $0.hasPrefix("swi") } }),
+            ("title:\(word)", { item, _ in split(item.title).contains(split(word)) }),
+            ("by:\(user)", { item, _ in item.by == user }), ("to:\(user)", { item, _ in item.parentBy == user }),
+            ("domain:example.org", { item, _ in domains.prefix(2).contains(item.domain ?? "") }),
+            ("type:comment", { item, _ in item.type == "comment" }), ("type:job", { item, _ in item.type == "job" }),
+            ("thread:\(number)0", { item, _ in item.threadID == number * 10 }),
+            ("news.ycombinator.com/item?id=\(number)1", { item, _ in item.id == number * 10 + 1 }),
+            ("score>=\(number)", { item, _ in item.score ?? -1 >= number }),
+            ("comments<\(number)", { item, _ in item.commentCount ?? 9 < number }),
+            ("depth=\(number - 1)", { item, _ in item.depth == number - 1 }),
+            ("rank<=\(number)", { _, rank in rank ?? 9 <= number }),
+            ("after:2025-04-19", { item, _ in item.time?.unixSeconds ?? 0 >= day }),
+            ("before:2025-04-19", { item, _ in item.time?.unixSeconds ?? day < day }),
+        ]
+        return random.pick(samples)
+    }
+}
+
+struct FilterTests {
+    @Test(arguments: [
+        ("“swift ui” or By:Ada", "\"swift ui\" OR by:ada"), ("a AND NOT b", "a -b"), ("by： ada", "by:ada"),
+        ("domain:https://www.example.org/", "domain:example.org"), ("domain:example.org.", "domain:example.org"),
+        ("https://example.org/a", "\"example org a\""), ("www.example.org", "\"example org\""),
+        ("std::vector", "\"std vector\""), ("score ≥ 1,000", "score>=1000"),
+        ("https://news.ycombinator.com/user?id=ada", "by:ada"),
+    ])
+    func `what people type means what they intend`(typed: String, clean: String) throws {
+        #expect(try Filter(parsing: typed) == Filter(parsing: clean))
+    }
+
+    @Test(arguments: [
+        ("(swift", 1, "never closed"), ("a tilte: b", 3, "Did you mean title?"), ("author:ada", 1, "Did you mean by?"),
+        ("by:a by:b", 6, "Did you mean OR?"), ("(to:ada) (score>1 a)", 10, "only a story"), ("@ada", 1, "by:ada"),
+        ("a OR", 5, "missing"), ("re:invent", 1, "put it in quotes"),
+    ])
+    func `a broken filter gets its place and cause`(text: String, place: Int, cause: String) {
+        let error = #expect(throws: FilterError.self) { try Filter(parsing: text) }
+        #expect(error?.place == place && error?.cause.contains(cause) == true, "\(String(describing: error))")
+    }
+
+    @Test(arguments: seeds)
+    func `any text is parsed, or refused at a place within it`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        let pieces = [
+            "(", ")", "-", "\"", "“", "'", " ", " ", "OR", "and", ":", "<", ">=", "*", ",", "by", "score", "domain",
+            "after", "1",
+            "99999999999999999999", "é", "東", "\u{0}", "\u{301}", "://", "@", ".",
+        ]
+        for _ in 0..<300 {
+            let text = (0..<random.number(in: 0...12)).map { _ in random.pick(pieces) }.joined()
+            do { _ = try Filter(parsing: text) } catch {
+                #expect((1...text.unicodeScalars.count + 1).contains(error.place), "\(text.debugDescription)")
+            }
+        }
+    }
+
+    @Test func `length and nesting have limits`() {
+        #expect(throws: FilterError.self) { try Filter(parsing: String(repeating: "a ", count: Filter.maxBytes)) }
+        #expect(throws: FilterError.self) {
+            try Filter(parsing: String(repeating: "(", count: 500) + "a" + String(repeating: ")", count: 500))
+        }
+    }
+}
