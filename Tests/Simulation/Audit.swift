@@ -32,13 +32,32 @@ struct Audit {
         let isRequested =
             plan.uses(.requests) && (!mayLoseRequest || document(.thread(site.unlisted))["followed"] == .bool(true))
         let followed = world.top + (isRequested ? [site.unlisted] : [])
-        return followed.lazy.compactMap(flaw(inFollowed:)).first ?? flawInDepartedThreads(besides: followed)
+        return followed.lazy.compactMap(flaw(inFollowed:)).first ?? flawInDepartedThreads(
+            besides: followed + threadsOfHits)
             ?? flawInOtherSources() ?? differenceBetweenTopicsAndFiles() ?? missingDeadLetter()
             ?? flawInWholeSite() ?? flawInBackfill() ?? flawInItemRecords(followed: followed)
     }
 
     /// What must hold of the whole run, and not only of its end.
-    func flawInHistory() -> String? { flawInRevisions() ?? flawInEvents() ?? flawInRanks() ?? flawInCost() }
+    func flawInHistory() -> String? {
+        flawInRevisions() ?? flawInEvents() ?? flawInRanks() ?? flawInRankFiles() ?? flawInCost()
+    }
+
+    private var threadsOfHits: [Int] {
+        document(DocumentKey(.search, DemoFeeds.search))["hits"].elements?.compactMap(\.["thread_id"].int) ?? []
+    }
+
+    private func flawInRankFiles() -> String? {
+        let lines = materializer.files.filter { $0.key.hasPrefix(RankFile.folder) }.values.flatMap {
+            $0.split(separator: 0x0A)
+        }.map(Array.init)
+        guard lines.allSatisfy({ Self.parse($0) != .null }) else { return "a rank file has a torn line" }
+        // A store that was restored, or a thread that has expired, no longer has all that was published.
+        guard !plan.has(.restores), !plan.uses(.retention) else { return nil }
+        guard Set(lines).count == lines.count else { return "a rank file has a line twice" }
+        return Set(lines).isSuperset(of: broker.published(on: .ranks).compactMap(\.value))
+            ? nil : "a rank record is in no file"
+    }
 
     private func flaw(inFollowed story: Int) -> String? {
         let file = document(.thread(story))

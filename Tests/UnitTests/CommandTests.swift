@@ -46,7 +46,7 @@ struct CommandTests {
         ("run --retain nan", "--retain is \"nan\"."), ("run --top", "--top needs a value"),
         ("run --hn-url ftp://user:secret@e.test", "--hn-url is wrong."),
         ("fetch --brokers b:1 --out x", "--out is not for fetch."), ("fetch", "fetch needs --brokers."),
-        ("run --search c++ --search C", "--search \"c++\" and \"C\" would both be written to c.json."),
+        ("run --search .net --search NET", "--search \".net\" and \"NET\" would both be written to net.json."),
         ("dead-letters lsit --brokers b:1", "dead-letters has no \"lsit\". Did you mean list?"),
     ])
     func `a mistake names the flag, and the nearest right spelling`(line: String, message: String) {

@@ -94,8 +94,25 @@ struct FormatTests {
         let harness = try MaterializerHarness()
         try Files.replace("\(harness.folder.path)/\(Store.fileName)", with: fixture(Store.fileName))
         try harness.start()
+        /// Whether every value that was known is still there.
+        func keeps(_ old: JSONValue, in new: JSONValue) -> Bool {
+            switch (old, new) {
+            case (.null, _): true
+            case (.object(let members), _): members.allSatisfy { keeps($0.value, in: new[$0.key]) }
+            case (.array(let before), .array(let after)): before.elementsEqual(after, by: keeps)
+            default: old == new
+            }
+        }
         for name in Self.documents {
-            #expect(try harness.bytes("\(name).json") == fixture("\(name).json") + [0x0A], "\(name)")
+            let (released, now) = (try fixture("\(name).json"), harness.json("\(name).json"))
+            guard ["hn/searches/q", "xkcd/comics/353", "feeds/f"].contains(name) else {
+                #expect(harness.bytes("\(name).json") == released + [0x0A], "\(name)")
+                continue
+            }
+            // These gain fields or values, which makes a new revision.
+            let old = try JSONValue(parsing: released)
+            #expect(now["revision"].int == old["revision"].int.map { $0 + 1 }, "\(name)")
+            #expect(keeps(old.setting("revision", to: .null).setting("updated_at", to: .null), in: now), "\(name)")
         }
         #expect(harness.bytes("xkcd/images/353.gif") == "GIF89a".bytes)
         #expect(try harness.values(on: .changes).map { try JSONValue(parsing: $0 ?? [])["item"]["id"].int } == [1, 2])

@@ -62,7 +62,9 @@ extension Store {
             hit.unixTime = hit.unixTime ?? row.item.unixTime
             hit.text = hit.text ?? (row.item.isLive ? row.item.text : nil)
         }
-        if hit.title == nil || hit.url == nil, let story = try hit.thread.flatMap(item)?.item {
+        // A story's own hit that has its title is believed to have no URL.
+        if hit.title == nil || (hit.url == nil && hit.thread != hit.id), let story = try hit.thread.flatMap(item)?.item
+        {
             hit.title = hit.title ?? story.title
             hit.url = hit.url ?? story.url
         }

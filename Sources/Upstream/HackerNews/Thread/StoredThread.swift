@@ -224,7 +224,9 @@ package struct StoredThread: Equatable, Sendable {
         guard var new = items[old.id], new.kids != old.kids else { return }
         let listed = Set(new.kids)
         for (index, id) in old.kids.enumerated() where !listed.contains(id) {
-            guard let kid = items[id], kid.parent ?? old.id == old.id, !new.kids.contains(id) else { continue }
+            guard id != root, let kid = items[id], kid.parent ?? old.id == old.id, !new.kids.contains(id) else {
+                continue
+            }
             let suspect = rereadState.suspects[id] ?? RereadState.Suspect(parent: old.id, since: new.readAt)
             let isConfirmed = new.readAt - suspect.since >= Self.confirmationTime
             rereadState.suspects[id] = isConfirmed ? nil : suspect
