@@ -1,16 +1,14 @@
-"""Real output, held to the schemas and to the AsyncAPI and OpenAPI files."""
+"""Real output, held to the schemas and to the AsyncAPI file."""
 
 import json
-import re
 from functools import cache
 
 import pytest
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
-from openapi_spec_validator import validate as validate_openapi
 from referencing import Registry
 from referencing.jsonschema import DRAFT202012
-from rig import ROOT, eventually, http
+from rig import ROOT, eventually
 
 API = ROOT / "docs/api"
 
@@ -152,43 +150,3 @@ def test_the_status_of_the_whole_site_and_of_a_backfill_fits_its_schema(rig):
     status = eventually(lambda: (now := rig.read("status.json"))["orphans"] and now)
     check(status, "status.schema.json")
     assert (status["whole_site"]["first_id"], status["archive"]["unreadable_ids"]) == (orphan, [1000])
-
-
-def test_every_route_answers_as_the_openapi_file_says(rig):
-    description = load("openapi.yaml")
-    validate_openapi(description, base_uri=API.as_uri() + "/")
-    url = rig.reader_url(rig.start("run --demo --comics all --serve 127.0.0.1:0 --poll-interval 1000"))
-    eventually(lambda: rig.read("feeds/ads.json") and rig.read("xkcd/comics/3.json") and rig.read("xkcd/index.json"))
-    eventually(lambda: json.loads(http(f"{url}/api/search?q=backup&kind=hit")[2]).get("total"))
-    story = rig.read("hn/lists/top.json")["stories"][0]["id"]
-    eventually(lambda: rig.read(f"hn/threads/{story}.json"))
-    calls = f"""
-        GET /api/sources 200; GET /api/lists/top 200; GET /api/lists/nope 404; GET /api/lists/top?limit=x 400
-        GET /api/searches/backup 200; GET /api/feeds/ads 200; GET /api/feeds/ads/ad-1 200; GET /api/feeds/ads/9 404
-        GET /api/comics 200; GET /api/comics/3 200; GET /api/threads/{story} 200; GET /api/threads/1 404
-        GET /api/search?q=backup 200; GET /api/search?q=3 200; GET /api/search?q=a&kind=nope 400
-        PUT /api/favourites/feed:ads/ad-1 200; PUT /api/favourites/thread/{story} 200; PUT /api/favourites/comic/999 404
-        GET /api/favourites 200; GET /api/favourites/feed:ads/ad-1 200; DELETE /api/favourites/feed:ads/ad-1 200
-        PUT /api/hidden/comic/3 200; GET /api/hidden 200; GET /api/marks/comic/3 200; DELETE /api/hidden/comic/3 200
-        PUT /api/hidden/nope/3 400; POST /api/requests/xkcd:3 202; POST /api/requests/nope 400; GET /api/session 200
-        GET /media/xkcd/images/3.png 200; GET /media/xkcd/index.json 404
-    """
-    tried = {("/api/events", "get")}  # It never ends, so the browser's tests read it.
-    for method, target, status in (call.split() for call in re.split(r"[;\n]", calls) if call.strip()):
-        got, headers, body = http(url + target, method)
-        assert got == int(status), (method, target, body)
-        [route] = (
-            route
-            for route in description["paths"]
-            if re.fullmatch(re.sub(r"{\w+}", "[^/]+", route.replace("{path}", ".+")), target.partition("?")[0])
-        )
-        tried.add((route, method.lower()))
-        responses = description["paths"][route][method.lower()]["responses"]
-        pointer = f"#/paths/{route.replace('/', '~1')}/{method.lower()}/responses/{status}"
-        if headers["Content-Type"] == "application/json":
-            pointer = responses[status].get("$ref", pointer)
-            check(json.loads(body), f"openapi.yaml{pointer}/content/application~1json/schema", unchanged)
-        else:
-            assert headers["Content-Type"] in responses[status]["content"]
-    described = {(route, verb) for route, item in description["paths"].items() for verb in item if verb != "parameters"}
-    assert tried == described

@@ -1,11 +1,19 @@
 openapi: 3.1.0
-info: {title: Threadmill's reader, version: '1', description: 'Any route answers 401 without the token, if one is set, and
-    403 under a Host that is not allowed. A write gets 403 from another Origin, or under --read-only.'}
+info:
+  title: Threadmill's reader
+  version: '1'
+  description: >-
+    Any route answers 403 under a Host that is not allowed, and 503 with Retry-After when the reader is busy.
+    If a token is set, any route but /healthz and /readyz answers 401 without it.
+    A write gets 403 from an Origin that is not allowed, or under --read-only.
+    A 200 to GET has an ETag, unless it is a stream, and If-None-Match gives 304.
+    Every GET but a stream's also takes HEAD. OPTIONS from an allowed Origin gets 204.
 servers:
 - {url: 'http://localhost:8080'}
 security:
 - {}
 - token: []
+- cookie: []
 paths:
   /api/sources:
     get:
@@ -199,19 +207,306 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /api/threads/{id}:
     get:
-      summary: A thread.
+      summary: A thread, or part of it, as JSON, text or Markdown.
       parameters:
-      - name: id
-        in: path
-        required: true
-        schema: {type: integer}
+      - {$ref: '#/components/parameters/number'}
+      - name: under
+        in: query
+        description: Only the replies below this comment. As text or Markdown, or with max_chars, it becomes the root.
+        schema: {type: integer, minimum: 0}
+      - name: max_depth
+        in: query
+        description: Leave out deeper comments. A reply to the story has depth 0, also with under.
+        schema: {type: integer, minimum: 0}
+      - name: offset
+        in: query
+        description: How many comments to skip. Refused with text, Markdown or max_chars.
+        schema: {type: integer, minimum: 0}
+      - name: limit
+        in: query
+        description: The most comments to give. The default is all. Refused with text, Markdown or max_chars.
+        schema: {type: integer, minimum: 0}
+      - name: format
+        in: query
+        description: Text and Markdown are as threadmill get prints them.
+        schema: {type: string, enum: [json, text, markdown], default: json}
+      - name: max_chars
+        in: query
+        description: Fit the reply in this many characters, leaving out the deepest and lowest comments first.
+        schema: {type: integer, minimum: 0}
       responses:
         '200':
           description: The document.
           content:
             application/json:
-              schema: {$ref: thread.schema.json}
+              schema:
+                allOf:
+                - {$ref: thread.schema.json}
+                properties:
+                  total:
+                    type: integer
+                    description: >-
+                      How many comments under and max_depth chose, before offset and limit.
+                      Present with any of those four, but not with max_chars.
+            text/plain:
+              schema: {type: string}
+            text/markdown:
+              schema: {type: string}
+        '400': {$ref: '#/components/responses/Error'}
         '404': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/threads/{id}/delta:
+    get:
+      summary: A thread, without the comments that the client has already.
+      parameters:
+      - {$ref: '#/components/parameters/number'}
+      - name: since
+        in: query
+        description: The version of an earlier reply. If it is absent or forgotten, every comment is sent.
+        schema: {type: string}
+      responses:
+        '200':
+          description: The thread's fields, and how to make its comments from those of the earlier version.
+          content:
+            application/json:
+              schema:
+                allOf:
+                - {$ref: common.schema.json#/$defs/documentFields}
+                - {$ref: common.schema.json#/$defs/storyFields}
+                required: [version, comments]
+                properties:
+                  version: {type: string}
+                  comments:
+                    type: array
+                    items:
+                      oneOf:
+                      - {$ref: common.schema.json#/$defs/comment}
+                      - type: object
+                        required: [keep]
+                        properties:
+                          keep:
+                            type: array
+                            description: The start, from 0, and the length of a run of the earlier version's comments.
+                            items: {type: integer, minimum: 0}
+                            minItems: 2
+                            maxItems: 2
+        '404': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/threads/{id}/ranks:
+    get:
+      summary: A story's scores and places, oldest first.
+      parameters:
+      - {$ref: '#/components/parameters/number'}
+      responses:
+        '200':
+          description: A history of more than 200 records is thinned evenly. An unknown story has none.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, items]
+                properties:
+                  total: {type: integer, description: Before thinning.}
+                  items:
+                    type: array
+                    maxItems: 200
+                    items:
+                      type: object
+                      required: [time, score, comment_count, ranks]
+                      properties:
+                        time: {$ref: common.schema.json#/$defs/time}
+                        score: {type: [integer, 'null']}
+                        comment_count: {type: [integer, 'null']}
+                        ranks:
+                          type: object
+                          description: Its place, by the name of each list.
+                          additionalProperties: {type: integer, minimum: 1}
+        '404': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/items:
+    get:
+      summary: Live stories and comments, newest first, without those of hidden threads.
+      description: Any other parameter gets 400, except _, which is ignored.
+      parameters:
+      - {$ref: '#/components/parameters/where'}
+      - {$ref: '#/components/parameters/offset'}
+      - {$ref: '#/components/parameters/limit'}
+      - {$ref: '#/components/parameters/favourites'}
+      responses:
+        '200':
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total, total_is_exact, indexing, items]
+                properties:
+                  total: {type: integer, description: 'Counted as far as 25,000 past offset.'}
+                  total_is_exact: {type: boolean, description: False if there are more than total.}
+                  indexing: {type: boolean, description: True while the index may lack some of the files.}
+                  items:
+                    type: array
+                    items:
+                      allOf:
+                      - {$ref: item.schema.json}
+                      - {$ref: '#/components/schemas/Marked'}
+        '400': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/items/{id}:
+    get:
+      summary: One live story or comment.
+      parameters:
+      - {$ref: '#/components/parameters/number'}
+      responses:
+        '200':
+          description: The record. While the index is being made, an item that it lacks gets 503.
+          content:
+            application/json:
+              schema: {$ref: item.schema.json}
+        '404': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /feed.atom:
+    get:
+      summary: The newest 50 of /api/items, as Atom.
+      security:
+      - {}
+      - token: []
+      - cookie: []
+      - tokenInURL: []
+      - feedToken: []
+      parameters:
+      - {$ref: '#/components/parameters/where'}
+      - {$ref: '#/components/parameters/favourites'}
+      responses:
+        '200':
+          description: The feed.
+          content:
+            application/atom+xml:
+              schema: {type: string}
+        '400': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/changes:
+    get:
+      summary: The changes topic, as Server-Sent Events.
+      description: Any other parameter gets 400, except _, which is ignored. With no broker, 503.
+      security:
+      - {}
+      - token: []
+      - cookie: []
+      - tokenInURL: []
+      parameters:
+      - {$ref: '#/components/parameters/where'}
+      - name: Last-Event-ID
+        in: header
+        description: Resume after this event. Without it, the stream starts now.
+        schema: {type: string}
+      - name: last_event_id
+        in: query
+        description: The same, for a client that cannot send the header. The header wins.
+        schema: {type: string}
+      responses:
+        '200':
+          description: Each event has an id, and no name. Its data is as the schema ChangeEvent says.
+          content:
+            text/event-stream:
+              schema: {type: string}
+        '400': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/v1/items/{id}:
+    get:
+      summary: An item with all its replies, nested, in Algolia's form.
+      parameters:
+      - {$ref: '#/components/parameters/number'}
+      responses:
+        '200':
+          description: Replies are in the site's order.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/AlgoliaNode'}
+        '404': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/v1/search:
+    get:
+      summary: Hits in Algolia's form. Stories come first, by title match, points and comments.
+      description: Any other parameter gets 400, except _, which is ignored.
+      parameters: &algolia
+      - name: query
+        in: query
+        description: Words, "phrases" and -words.
+        schema: {type: string, maxLength: 512}
+      - name: tags
+        in: query
+        description: 'story, comment, poll, pollopt, job, show_hn, ask_hn, front_page, author_NAME, story_ID, or -TAG. A comma is and, and parentheses are or. JSON arrays are read too.'
+        schema: {type: string}
+      - name: tagFilters
+        in: query
+        description: The same as tags. Both must hold.
+        schema: {type: string}
+      - name: numericFilters
+        in: query
+        description: 'Comparisons of created_at_i, points, num_comments or parent_id with a number, or story_id=ID. They are joined as tags are.'
+        schema: {type: string}
+      - name: filters
+        in: query
+        description: The same comparisons, joined by AND.
+        schema: {type: string}
+      - name: page
+        in: query
+        description: From 0.
+        schema: {type: integer, minimum: 0, default: 0}
+      - name: hitsPerPage
+        in: query
+        description: More than 1,000 counts as 1,000.
+        schema: {type: integer, minimum: 0, default: 20}
+      - name: restrictSearchableAttributes
+        in: query
+        description: Any of title, url, author, story_text and comment_text.
+        schema: {type: string}
+      - name: optionalWords
+        in: query
+        description: Words of the query that a hit may lack.
+        schema: {type: string}
+      - name: queryType
+        in: query
+        description: Which words match as prefixes.
+        schema: {type: string, enum: [prefixLast, prefixAll, prefixNone], default: prefixLast}
+      - name: advancedSyntax
+        in: query
+        description: With false, quotes and minus signs have no meaning.
+        schema: {type: boolean, default: true}
+      - {name: typoTolerance, in: query, description: Ignored., schema: {type: string}}
+      - {name: minWordSizefor1Typo, in: query, description: Ignored., schema: {type: string}}
+      - {name: minWordSizefor2Typos, in: query, description: Ignored., schema: {type: string}}
+      - {name: allowTyposOnNumericTokens, in: query, description: Ignored., schema: {type: string}}
+      - {name: analytics, in: query, description: Ignored., schema: {type: string}}
+      - {name: analyticsTags, in: query, description: Ignored., schema: {type: string}}
+      - {name: clickAnalytics, in: query, description: Ignored., schema: {type: string}}
+      - {name: getRankingInfo, in: query, description: Ignored., schema: {type: string}}
+      - {name: attributesToRetrieve, in: query, description: Ignored., schema: {type: string}}
+      - {name: attributesToHighlight, in: query, description: Ignored., schema: {type: string}}
+      - {name: x-algolia-agent, in: query, description: Ignored., schema: {type: string}}
+      - {name: x-algolia-api-key, in: query, description: Ignored., schema: {type: string}}
+      - {name: x-algolia-application-id, in: query, description: Ignored., schema: {type: string}}
+      responses:
+        '200': {$ref: '#/components/responses/AlgoliaHits'}
+        '400': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /api/v1/search_by_date:
+    get:
+      summary: Hits in Algolia's form, newest first.
+      description: Any other parameter gets 400, except _, which is ignored.
+      parameters: *algolia
+      responses:
+        '200': {$ref: '#/components/responses/AlgoliaHits'}
+        '400': {$ref: '#/components/responses/Error'}
+        '503': {$ref: '#/components/responses/Error'}
         default: {$ref: '#/components/responses/Error'}
   /api/search:
     get:
@@ -411,6 +706,11 @@ paths:
   /api/events:
     get:
       summary: One event for each changed document.
+      security:
+      - {}
+      - token: []
+      - cookie: []
+      - tokenInURL: []
       responses:
         '200':
           description: Each event's data is {kind, id, path, revision}. The revision is null if the document has gone.
@@ -421,17 +721,28 @@ paths:
         default: {$ref: '#/components/responses/Error'}
   /api/session:
     get:
-      summary: Trade the token for a cookie, which pictures and event streams can carry.
+      summary: Trade the token for a cookie, which pictures and event streams can carry, and a feed token.
       responses:
         '200':
           description: Sets the cookie, if there is a token.
           content:
             application/json:
-              schema: {type: object}
+              schema:
+                type: object
+                required: [feed_token]
+                properties:
+                  feed_token:
+                    type: [string, 'null']
+                    description: Opens /feed.atom and nothing else. Null if no token is set.
         default: {$ref: '#/components/responses/Error'}
   /media/{path}:
     get:
       summary: A picture that a document or a favourite names.
+      security:
+      - {}
+      - token: []
+      - cookie: []
+      - tokenInURL: []
       parameters:
       - name: path
         in: path
@@ -448,10 +759,111 @@ paths:
             image/webp: {}
         '404': {$ref: '#/components/responses/Error'}
         default: {$ref: '#/components/responses/Error'}
+  /api/openapi.yaml:
+    get:
+      summary: This file.
+      responses:
+        '200':
+          description: The description.
+          content:
+            application/yaml:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /api/{schema}.schema.json:
+    get:
+      summary: A JSON Schema that this file refers to.
+      parameters:
+      - name: schema
+        in: path
+        required: true
+        schema:
+          type: string
+          enum: [change, comic, comic-index, common, feed, item, list, search, thread]
+      responses:
+        '200':
+          description: The schema.
+          content:
+            application/json:
+              schema: {type: object}
+        '404': {$ref: '#/components/responses/Error'}
+        default: {$ref: '#/components/responses/Error'}
+  /:
+    get:
+      summary: The web page.
+      responses:
+        '200':
+          description: The page.
+          content:
+            text/html:
+              schema: {type: string}
+        '401':
+          description: The same page, which asks for the token.
+          content:
+            text/html:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /healthz:
+    get:
+      summary: Whether the process is alive.
+      security:
+      - {}
+      responses:
+        '200':
+          description: It is.
+          content:
+            text/plain:
+              schema: {type: string}
+        '503':
+          description: It is not.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /readyz:
+    get:
+      summary: Whether the process is ready.
+      security:
+      - {}
+      responses:
+        '200':
+          description: It is.
+          content:
+            text/plain:
+              schema: {type: string}
+        '503':
+          description: It is not.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
+  /metrics:
+    get:
+      summary: Metrics for Prometheus.
+      responses:
+        '200':
+          description: The metrics.
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: '#/components/responses/Error'}
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    cookie: {type: apiKey, in: cookie, name: threadmill_token, description: Set by /api/session.}
+    tokenInURL: {type: apiKey, in: query, name: token, description: For a client that cannot send a header.}
+    feedToken: {type: apiKey, in: query, name: token, description: The feed_token of /api/session.}
   parameters:
+    number:
+      name: id
+      in: path
+      required: true
+      description: An ID of Hacker News.
+      schema: {type: integer}
+    where:
+      name: where
+      in: query
+      description: A filter, such as type:story score>=100. Without it, every item matches.
+      schema: {type: string, maxLength: 2048}
     offset:
       name: offset
       in: query
@@ -507,7 +919,99 @@ components:
                 type: [integer, string]
               favourite: {type: boolean}
               hidden: {type: boolean}
+    AlgoliaHits:
+      description: A page of hits.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [hits, nbHits, page, nbPages, hitsPerPage, exhaustiveNbHits, query, params, processingTimeMS]
+            properties:
+              hits:
+                type: array
+                items: {$ref: '#/components/schemas/AlgoliaHit'}
+              nbHits: {type: integer, description: 'Counted as far as 25,000 past the start of the page.'}
+              page: {type: integer}
+              nbPages: {type: integer}
+              hitsPerPage: {type: integer}
+              exhaustiveNbHits: {type: boolean, description: 'False if there are more, or while indexing.'}
+              query: {type: string}
+              params: {type: string}
+              processingTimeMS: {type: integer}
   schemas:
+    ChangeEvent:
+      oneOf:
+      - {$ref: change.schema.json}
+      - type: object
+        description: Events may have been missed. Load again whatever you keep; the stream goes on from now.
+        required: [kind, reason]
+        properties:
+          kind: {const: reload}
+          reason: {type: string}
+    AlgoliaNode:
+      type: object
+      description: A node that is not live has no author and no text.
+      required: [id, type, author, created_at, created_at_i, title, url, text, points, parent_id, story_id, options,
+        children]
+      properties:
+        id: {type: integer}
+        type: {type: [string, 'null']}
+        author: {type: [string, 'null']}
+        created_at: {type: [string, 'null'], pattern: '\.000Z$'}
+        created_at_i: {type: [integer, 'null']}
+        title: {type: [string, 'null']}
+        url: {$ref: common.schema.json#/$defs/urlOrNull}
+        text: {type: [string, 'null'], description: Cleaned HTML.}
+        points: {type: [integer, 'null']}
+        parent_id: {type: [integer, 'null']}
+        story_id: {type: integer}
+        options:
+          type: array
+          description: The IDs of a poll's choices.
+          items: {type: integer}
+        children:
+          type: array
+          items: {$ref: '#/components/schemas/AlgoliaNode'}
+    AlgoliaHit:
+      type: object
+      description: A story has title, url and story_text. A comment has comment_text, story_title and story_url.
+      required: [objectID, _tags, _highlightResult, author, created_at, created_at_i, updated_at, story_id, parent_id,
+        points, num_comments, children]
+      properties:
+        objectID: {type: string}
+        _tags:
+          type: array
+          items: {type: string}
+        _highlightResult:
+          type: object
+          description: By the name of each field of text that is not null.
+          additionalProperties:
+            type: object
+            required: [value, matchLevel, matchedWords]
+            properties:
+              value: {type: string, description: 'HTML, with each match in an em element.'}
+              matchLevel: {type: string, enum: [none, partial, full]}
+              matchedWords:
+                type: array
+                items: {type: string}
+        author: {type: [string, 'null']}
+        created_at: {$ref: common.schema.json#/$defs/timeOrNull}
+        created_at_i: {type: [integer, 'null']}
+        updated_at: {$ref: common.schema.json#/$defs/timeOrNull}
+        story_id: {type: integer}
+        parent_id: {type: [integer, 'null']}
+        points: {type: [integer, 'null']}
+        num_comments: {type: [integer, 'null']}
+        children:
+          type: array
+          description: The IDs of its direct replies.
+          items: {type: integer}
+        title: {type: [string, 'null']}
+        url: {$ref: common.schema.json#/$defs/urlOrNull}
+        story_text: {type: [string, 'null'], description: Cleaned HTML.}
+        comment_text: {type: [string, 'null'], description: Cleaned HTML.}
+        story_title: {type: [string, 'null']}
+        story_url: {$ref: common.schema.json#/$defs/urlOrNull}
     Marked:
       type: object
       required: [favourite]
