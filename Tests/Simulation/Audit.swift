@@ -86,13 +86,26 @@ struct Audit {
             guard mayStay, file["followed"] == .bool(false) else {
                 return "thread \(story) should have been let go"
             }
-            guard file["complete"] == .bool(true) else { return "thread \(story) was let go while incomplete" }
+            guard file["complete"] == .bool(true) else {
+                if failedLastReads(of: story) >= Self.triesOfLastRead { continue }
+                return "thread \(story) was let go while incomplete"
+            }
             let held = Set((file["comments"].elements ?? []).compactMap(\.["id"].int))
             if let lost = site.departed[story]?.subtracting(held).subtracting(site.removable).min() {
                 return "thread \(story) says that it is complete, and lacks \(lost)"
             }
         }
         return nil
+    }
+
+    /// When they have all failed, a thread is let go, and says that it is incomplete.
+    private static let triesOfLastRead = 7
+
+    private func failedLastReads(of story: Int) -> Int {
+        broker.published(on: .snapshots).count { record in
+            guard case .thread(let read) = try? Snapshot(decoding: record.value ?? []).content else { return false }
+            return read.root.rawValue == story && !read.following.isFollowed && !read.failures.isEmpty
+        }
     }
 
     private func flawInOtherSources() -> String? {

@@ -91,6 +91,14 @@ struct ItemIndexTests {
         #expect(try threads(with: "fresh") == 0 && threads(with: "old") == 1)
     }
 
+    @Test func `of comments that match equally, the first in the site's order is shown`() throws {
+        try save(thread(1, comments: [(2, "kelp below")]), as: 1)
+        try save(thread(1, comments: [(3, "kelp above"), (2, "kelp below")]), as: 1)
+        let match = try #require(index.entries.matches(for: Query("kelp"), titlesOnly: false).first)
+        let shown = try index.entries.describe(match, for: Query("kelp"))
+        #expect(shown["comment_id"].int == 3 && shown["snippet"].string == "kelp above")
+    }
+
     @Test func `an item that two threads list stays when one drops it`() throws {
         try save(thread(1, comments: [(9, "moved")]), as: 1)
         try save(thread(2, comments: [(9, "moved")]), as: 2)

@@ -454,7 +454,7 @@ paths:
         schema: {type: string}
       - name: filters
         in: query
-        description: The same comparisons, joined by AND.
+        description: The same comparisons, joined by AND and OR.
         schema: {type: string}
       - name: page
         in: query

@@ -33,6 +33,21 @@ package final class FilterInput {
 }
 
 extension Filter {
+    /// Whether it holds for an item of which only the ID and the thread are known. Nil if that cannot be told.
+    package func matches(item: Int, in thread: Int) -> Bool? {
+        func verdict(_ parts: [Filter], decidedBy decisive: Bool) -> Bool? {
+            let verdicts = parts.map { $0.matches(item: item, in: thread) }
+            return verdicts.contains(decisive) ? decisive : verdicts.contains(nil) ? nil : !decisive
+        }
+        switch self {
+        case .all(let parts): return verdict(parts, decidedBy: false)
+        case .any(let parts): return verdict(parts, decidedBy: true)
+        case .not(let part): return part.matches(item: item, in: thread).map(!)
+        case .thread(let id): return id == thread
+        case .item(let id): return id == item
+        default: return nil
+        }
+    }
     package func matches(_ input: FilterInput) -> Bool {
         switch self {
         case .all(let parts): parts.allSatisfy { $0.matches(input) }

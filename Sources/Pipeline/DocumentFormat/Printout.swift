@@ -87,7 +87,8 @@ package struct Printout: Sendable {
     private func head(of thread: StoryThread, under story: StoryThread?) -> String {
         let (title, url) = ((story ?? thread).title ?? "(no title)", (story ?? thread).url)
         let facts = [
-            thread.by.map { "\(story == nil ? "By" : "A comment by") \($0)" }, thread.time?.description,
+            thread.by.map { "\(story == nil && thread.type != "comment" ? "By" : "A comment by") \($0)" },
+            thread.time?.description,
             thread.score?.counting("point"), thread.commentCount.counting("comment"),
             thread.state == .live ? nil : thread.state.rawValue,
             thread.complete ? nil : "\(thread.missing.count.counting("item")) could not be read",

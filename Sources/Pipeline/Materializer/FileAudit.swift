@@ -37,6 +37,7 @@ struct FileAudit {
         let files = disk.keepsFiles ? try store.files(after: cursor ?? "", limit: Self.filesPerPage) : []
         cursor = files.count < Self.filesPerPage ? nil : files.last?.path
         nextDue = now + Self.interval
+        if cursor == nil { try RankFiles(store: store, disk: disk).mend() }
         let wrong = files.filter { file in
             file.size == nil || disk.size(of: file.path) != file.size
                 || (file.revision != nil && disk.revision(of: file.path) != file.revision)

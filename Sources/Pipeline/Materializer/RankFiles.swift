@@ -20,6 +20,8 @@ struct RankFiles {
     func appendNewRecords() throws -> [Extent] {
         guard disk.keepsFiles else { return [] }
         let records = try store.ranks(numbered: store.lastFiledRank() + 1 ... .max)
+        // Lines that are appended would hide that a file had been cut short.
+        if !records.isEmpty { try mend(only: Set(records.map { RankFile.path(at: $0.record.time) })) }
         return try Dictionary(grouping: records) { RankFile.path(at: $0.record.time) }.sorted { $0.key < $1.key }.map {
             path, records in
             let numbers = records[0].number...records[records.count - 1].number
@@ -28,8 +30,9 @@ struct RankFiles {
     }
 
     /// Writes again each file that has been deleted or cut short.
-    func mend() throws {
-        for file in try store.rankFiles() where disk.size(of: file.path) ?? 0 < file.size {
+    func mend(only paths: Set<String>? = nil) throws {
+        for file in try store.rankFiles()
+        where paths?.contains(file.path) != false && disk.size(of: file.path) ?? 0 < file.size {
             let records = try store.ranks(numbered: file.numbers).map(\.record)
             let bytes = records.filter { RankFile.path(at: $0.time) == file.path }.flatMap(Self.line)
             try disk.write(bytes, to: file.path)

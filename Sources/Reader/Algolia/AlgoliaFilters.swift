@@ -11,10 +11,12 @@ enum AlgoliaFilters {
 
     static func conditions(in request: Request, top: () -> [Int]) throws(Refusal) -> [Condition] {
         let tags = try list(request.text("tags") ?? "") + list(request.text("tagFilters") ?? "")
-        // Of the language of `filters`, comparisons that are joined by AND.
+        // Of the language of `filters`, comparisons with AND and OR. As in Algolia, OR binds more tightly.
         let numbers =
             try list(request.text("numericFilters") ?? "")
-            + (request.text("filters") ?? "").split(separator: " AND ").map { [$0.trimmed] }
+            + (request.text("filters") ?? "").split(separator: " AND ").map { group in
+                group.filter { $0 != "(" && $0 != ")" }.split(separator: " OR ").map(\.trimmed)
+            }
         guard (tags + numbers).joined().count <= maxTerms else {
             throw Refusal(400, "A search may have \(maxTerms) tags and filters.")
         }

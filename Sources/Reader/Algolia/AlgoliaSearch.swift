@@ -62,9 +62,10 @@ struct AlgoliaSearch {
         let place = try Self.place(
             for: AlgoliaFilters.list(request.text("restrictSearchableAttributes") ?? "").flatMap { $0 })
         let optional = Set(Words.list(Words.folded(request.text("optionalWords") ?? "")))
-        let required = wanted.filter { $0.isPhrase || !optional.isSuperset(of: Words.list($0.folded)) }
-        // A hit needs at least one word, even if each is optional.
-        let text: [Condition] = required.isEmpty && !wanted.isEmpty ? [.any(wanted.map(place))] : required.map(place)
+        let required = wanted.filter { !optional.isSuperset(of: Words.list($0.folded)) }
+        // A hit needs at least one word, even if each is optional. So a query of only emoji has no hits.
+        let needsOne = required.isEmpty && (!wanted.isEmpty || (terms.isEmpty && query.contains { !$0.isASCII }))
+        let text: [Condition] = needsOne ? [.any(wanted.map(place))] : required.map(place)
         condition = .all(
             text + terms.filter(\.isUnwanted).map { .not(place($0)) }
                 + (try AlgoliaFilters.conditions(in: request, top: top)))

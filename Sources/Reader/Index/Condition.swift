@@ -90,12 +90,15 @@ indirect enum Condition: Sendable {
             arguments.append(match)
             return "key IN (SELECT rowid FROM item_words WHERE item_words MATCH ?)"
         }
-        func list(_ ids: [Int]) -> String { ids.map(String.init).joined(separator: ",") }
+        // SQLite finds no plan on a given index for a condition that is plainly false, so none is written as that.
+        func list(_ ids: [Int]) -> String { (ids.isEmpty ? [0] : ids).map(String.init).joined(separator: ",") }
         switch self {
         case .all(let parts):
             return "(" + (["1"] + parts.map { $0.sql(arguments: &arguments) }).joined(separator: " AND ") + ")"
         case .any(let parts):
-            return "(" + (["0"] + parts.map { $0.sql(arguments: &arguments) }).joined(separator: " OR ") + ")"
+            return "("
+                + (parts.isEmpty ? ["key < 0"] : parts.map { $0.sql(arguments: &arguments) }).joined(separator: " OR ")
+                + ")"
         case .not(let part): return "NOT " + part.sql(arguments: &arguments)
         case .number(let column, let range):
             return "(\(column) IS NOT NULL AND \(column) BETWEEN \(range.lowerBound) AND \(range.upperBound))"

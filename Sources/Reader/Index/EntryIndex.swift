@@ -17,7 +17,9 @@ struct EntryIndex {
         CREATE INDEX entries_by_path ON entries (path);
         -- The digests of the texts that one row of `words` was made from. Its number is that row's.
         CREATE TABLE parts (number INTEGER PRIMARY KEY, digests BLOB);
-        -- Runs of comments, one a line: folded, and as `ID text`.
+        -- The IDs of a thread's texts in the site's order, if its passages are no longer in that order.
+        CREATE TABLE orders (slot INTEGER PRIMARY KEY, ids BLOB);
+        -- Runs of comments, one a line: folded, and as `ID text`. The text is left out where the item index has it.
         CREATE TABLE passages (slot INTEGER, folded BLOB, original BLOB);
         CREATE INDEX passages_by_slot ON passages (slot);
         CREATE VIRTUAL TABLE words USING fts5(
@@ -36,6 +38,7 @@ struct EntryIndex {
     private struct Text {
         let id: Int
         let text: String
+        var isItem = false
 
         var digest: UInt64 { Digest(of: text).low &+ UInt64(truncatingIfNeeded: id) }
     }
@@ -54,6 +57,7 @@ struct EntryIndex {
             try database.run("DELETE FROM words WHERE rowid BETWEEN ? AND ?", first, last)
             try database.run("DELETE FROM parts WHERE number BETWEEN ? AND ?", first, last)
             try database.run("DELETE FROM passages WHERE slot = ?", slot)
+            try database.run("DELETE FROM orders WHERE slot = ?", slot)
         }
         for (entryKey, entry) in key.entries(in: document ?? .null) where document != nil {
             try database.run(
@@ -75,9 +79,20 @@ struct EntryIndex {
             (slot + 1) * Self.maxParts - 1
         ) { $0.bytes(0).withUnsafeBytes { Array($0.bindMemory(to: UInt64.self)) } }
         var unmatched = Set(parts.joined())
-        let added = Self.texts(of: thread).filter { unmatched.remove($0.digest) == nil }
-        guard unmatched.isEmpty, added.allSatisfy({ $0.id != 0 }) else { return false }
-        guard !added.isEmpty else { return true }
+        let texts = Self.texts(of: thread)
+        let digests = texts.map(\.digest)
+        let added = zip(texts, digests).filter { unmatched.remove($1) == nil }.map(\.0)
+        guard unmatched.isEmpty, added.allSatisfy({ $0.id != 0 }), added.isEmpty || parts.count < Self.maxParts else { return false }
+        if !added.isEmpty { try add(added, title: nil, to: slot, part: parts.count) }
+        if digests.elementsEqual(parts.joined() + added.map(\.digest)) {
+            try database.run("DELETE FROM orders WHERE slot = ?", slot)
+        } else {
+            try database.run(
+                "INSERT INTO orders VALUES (?1, ?2) ON CONFLICT DO UPDATE SET ids = ?2 WHERE ids != ?2", slot,
+                texts.map(\.id).withUnsafeBytes(Array.init))
+        }
+        return true
+    }
         guard parts.count < Self.maxParts else { return false }
         try add(added, title: nil, to: slot, part: parts.count)
         return true
@@ -93,7 +108,7 @@ struct EntryIndex {
             let words = Words.folded(text.text)
             vocabulary.formUnion(Words.list(words))
             folded += words + [0x0A]
-            original += "\(text.id) ".bytes + text.text.utf8.map { $0 == 0x0A ? 0x20 : $0 } + [0x0A]
+            original += "\(text.id) ".bytes + (text.isItem ? "" : text.text).utf8.map { $0 == 0x0A ? 0x20 : $0 } + [0x0A]
             if folded.count >= Self.passageBytes { try flush() }
         }
         try flush()
@@ -111,9 +126,10 @@ struct EntryIndex {
 
     private static func texts(of entry: JSONValue) -> [Text] {
         let own = ["text", "alt", "transcript"].map { entry[$0] } + (entry["options"].elements ?? []).map(\.["text"])
+        let isStory = entry["type"].string != "comment" && entry["story_id"] == .null
         let all =
             (own + (entry["fields"].members ?? []).map(\.value)).compactMap(\.scalarText).map { Text(id: 0, text: $0) }
-            + (entry["comments"].elements ?? []).map { Text(id: $0["id"].int ?? 0, text: $0["text"].string ?? "") }
+            + (entry["comments"].elements ?? []).map { Text(id: $0["id"].int ?? 0, text: $0["text"].string ?? "", isItem: isStory) }
         return all.filter { !$0.text.isEmpty }
     }
 
@@ -165,34 +181,36 @@ struct EntryIndex {
             weights.reduce(0) { $0 + (text.holds($1.needle) ? $1.weight : 0) }
         }
         let most = weights.reduce(0) { $0 + $1.weight }
-        var best: (score: Int, row: Int, line: Int)?
-        try database.scan("SELECT rowid, folded FROM passages WHERE slot = ?", slot) { row in
-            let folded = row.bytes(1)
-            guard weigh(folded[...]) > best?.score ?? 0 else { return true }
-            for (line, text) in folded.lines.enumerated() {
+        let order = try database.first("SELECT ids FROM orders WHERE slot = ?", slot) { row in
+            row.bytes(0).withUnsafeBytes { Array($0.bindMemory(to: Int.self)) }
+        }
+        var (top, best): (Int, [Passage]) = (0, [])
+        try database.scan("SELECT folded, original FROM passages WHERE slot = ?", slot) { row in
+            let folded = row.bytes(0)
+            guard weigh(folded[...]) > max(0, order == nil ? top : top - 1) else { return true }
+            for (text, original) in zip(folded.lines, row.bytes(1).lines) {
                 let score = weigh(text)
-                if score > best?.score ?? 0 { best = (score, row.int(0), line) }
-                if score == most { return false }
+                if score > top { (top, best) = (score, []) }
+                if score == top, score > 0, order != nil || best.isEmpty { best.append(Self.passage(original)) }
+                if score == most, order == nil { return false }
             }
             return true
         }
-        guard let best else { return nil }
-        return try database.first("SELECT original FROM passages WHERE rowid = ?", best.row) {
-            Self.passage($0.bytes(0), line: best.line)
-        }
+        let tied = Set(best.map { $0.comment ?? 0 })
+        let first = order?.first(where: tied.contains)
+        guard let passage = best.first(where: { $0.comment ?? 0 == first }) ?? best.first else { return nil }
+        guard passage.text.isEmpty, let comment = passage.comment else { return passage }
+        return (comment, try ItemIndex(database: database).item(comment)?.item.record.text ?? "")
     }
 
     private func firstPassage(in slot: Int) throws -> Passage? {
         try database.first("SELECT original FROM passages WHERE slot = ? LIMIT 1", slot) {
-            Self.passage($0.bytes(0), line: 0)
+            Self.passage($0.bytes(0).prefix { $0 != 0x0A })
         }
     }
 
-    private static func passage(_ original: [UInt8], line: Int) -> Passage {
-        let parts =
-            original.lines.dropFirst(line).first?.split(separator: 0x20, maxSplits: 1).map {
-                String(decoding: $0, as: UTF8.self)
-            } ?? []
+    private static func passage(_ line: ArraySlice<UInt8>) -> Passage {
+        let parts = line.split(separator: 0x20, maxSplits: 1).map { String(decoding: $0, as: UTF8.self) }
         return (parts.first.flatMap { Int($0) }.flatMap { $0 == 0 ? nil : $0 }, parts.dropFirst().first ?? "")
     }
 

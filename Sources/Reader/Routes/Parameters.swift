@@ -44,6 +44,15 @@ extension Request {
         do { return try Filter(parsing: text) } catch { throw Refusal(400, "where cannot be read \(error)") }
     }
 
+    /// For a route whose clients may add parameters of their own.
+    func refuseMisspellings(of names: [String]) throws(Refusal) {
+        for name in query.keys.sorted() where !names.contains(name) {
+            if let meant = name.nearest(among: names) {
+                throw Refusal(400, "There is no parameter \(name). Did you mean \(meant)?")
+            }
+        }
+    }
+
     /// Refuses any other parameter, and one that is given twice, since to ignore either would give a wrong answer.
     func allowOnly(_ names: [String]) throws(Refusal) {
         if let name = repeatedParameters.min() { throw Refusal(400, "\(name.abridged(to: 40)) is given twice.") }

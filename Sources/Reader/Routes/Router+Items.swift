@@ -34,6 +34,7 @@ extension Router {
     }
 
     func feed(_ request: Request) throws -> Outcome {
+        try request.refuseMisspellings(of: ["where", "token", "favourites"])
         let filter = try request.filter()
         return workers.query { index in
             let condition = Condition.all(

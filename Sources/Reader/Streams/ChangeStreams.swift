@@ -102,9 +102,12 @@ package final class ChangeStreams: ChangeSink {
             if client.filter != .all([]) {
                 guard let item = parsed[number] ?? item(of: entry.event) else { continue }
                 parsed[number] = item
-                guard client.filter.matches(FilterInput(item, rank: top.firstIndex(of: item.id).map { $0 + 1 })) else {
-                    continue
-                }
+                // What an item was is not known once it has gone. A removal too many does no harm, and one too few does.
+                let isWanted =
+                    item.state == .live
+                    ? client.filter.matches(FilterInput(item, rank: top.firstIndex(of: item.id).map { $0 + 1 }))
+                    : client.filter.matches(item: item.id, in: item.threadID) != false
+                guard isWanted else { continue }
             }
             // JSON has a line break only as white space.
             client.stream.send(
@@ -118,7 +121,9 @@ package final class ChangeStreams: ChangeSink {
         guard let json = try? JSONValue(parsing: event), let id = json["item"]["id"].int,
             let thread = json["thread"]["id"].int
         else { return nil }
-        return ItemRecord(event: json) ?? ItemRecord(id: id, threadID: thread)
+        var gone = ItemRecord(id: id, threadID: thread)
+        gone.state = .deleted
+        return ItemRecord(event: json) ?? gone
     }
 
     /// An ID with no data sets a client's place, and is no event.
