@@ -113,7 +113,9 @@ let runtime: [Target] = [
 ]
 
 let pageFiles = [
-    "index.html", "style.css", "dom.js", "api.js", "rows.js", "lists.js", "thread.js", "comics.js", "keys.js", "app.js",
+    "index.html", "style.css", "dom.js", "time.js", "api.js", "storage.js", "unread.js", "filters.js", "rows.js",
+    "lists.js", "results.js", "search.js", "entries.js", "outline.js", "comments.js", "plot.js", "thread.js",
+    "comics.js", "keys.js", "app.js",
 ]
 
 let product: [Target] = [

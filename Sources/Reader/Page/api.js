@@ -2,6 +2,8 @@
 
 /** The last answer of /api/sources. */
 let sources = null;
+/** Lets a feed reader fetch Atom feeds, and nothing else. Null if the reader has no token. */
+let feedToken = null;
 
 const apiPath = (...parts) => "/api/" + parts.map(encodeURIComponent).join("/");
 
@@ -18,10 +20,52 @@ async function api(path, options = {}) {
   throw Object.assign(new Error(body?.error ?? `The reader answered ${response.status}.`), { status: response.status });
 }
 
+/** For `catch`: turns a reply with this status into null. */
+const nullIfStatus = (status) => (error) => {
+  if (error.status === status) return null;
+  throw error;
+};
+
+/**
+ * @typedef {object} Listing The start of a long list.
+ * @property {object[]} items
+ * @property {number} total
+ * @property {boolean} [total_is_exact] False if there may be more than `total`.
+ * @property {boolean} hasMore
+ * @property {string} [problem] Why the list could not be made as it was asked for.
+ */
+
+const MAX_PAGE_ITEMS = 500;
+
+/** @returns {Promise<Listing>} The first `wanted` items of a route that answers in pages. */
+async function loadPages(path, query, wanted) {
+  const items = [];
+  for (;;) {
+    const window = { offset: items.length, limit: Math.min(MAX_PAGE_ITEMS, wanted - items.length) };
+    const page = await api(`${path}?${new URLSearchParams({ ...query, ...window })}`);
+    items.push(...page.items);
+    const hasMore = page.items.length > 0 && (items.length < page.total || page.total_is_exact === false);
+    if (!hasMore || items.length >= wanted) return { ...page, items, hasMore };
+  }
+}
+
+/** Makes a function that resolves to the thread as it is now. After its first call, it fetches only what has changed. */
+function threadLoader(id) {
+  let held = null;
+  const fetchChanges = async () => {
+    const thread = await api(apiPath("threads", id, "delta") + (held ? `?since=${encodeURIComponent(held.version)}` : ""));
+    const kept = ([start, count]) => held.comments.slice(start, start + count);
+    held = { ...thread, comments: thread.comments.flatMap((part) => (part.keep ? kept(part.keep) : part)) };
+    return held;
+  };
+  // Calls take turns, so that each builds on the one before and the whole thread is fetched only once.
+  let last = Promise.resolve();
+  return () => (last = last.then(fetchChanges, fetchChanges));
+}
+
 /** An entry and its bookmarks. If the entry has gone, `entry` is its favourite's saved copy, or else null. */
-async function entryOrCopy(kind, id, path) {
-  const orNull = (error) => { if (error.status === 404) return null; throw error; };
-  const [live, marks] = await Promise.all([api(path).catch(orNull), api(apiPath("marks", kind, id))]);
+async function entryOrCopy(kind, id, load) {
+  const [live, marks] = await Promise.all([load().catch(nullIfStatus(404)), api(apiPath("marks", kind, id))]);
   const entry = live ?? (marks.favourite ? await api(apiPath("favourites", kind, id)) : null);
   return { entry, marks, isCopy: !live };
 }

@@ -1,5 +1,19 @@
 // Routes, navigation and start-up.
 
+/**
+ * @typedef {object} View
+ * @property {Element} node
+ * @property {string} title
+ * @property {() => void} refresh Loads what it shows. Called each time that it is opened.
+ * @property {(path: string) => boolean} follows Whether a change to this document concerns it.
+ * @property {() => void} [update] Called for such a change, in place of `refresh`.
+ * @property {() => void} [tick] Called every TICK_MILLISECONDS, for what no event announces.
+ * @property {() => void} [savePlace] Called when scrolling ends, and before the view is left.
+ * @property {(step: 1|-1) => void} [goToNew] Goes to the next or the previous new comment.
+ */
+
+const TICK_MILLISECONDS = 15000;
+
 /** Views by their place in the history, so that Back and Forward show each as it was left. */
 const remembered = new Map();
 const MAX_REMEMBERED = 12;
@@ -34,7 +48,7 @@ function makeView(route) {
     case "comic/2": return comicView(route);
     case "comics/1": return comicArchive(route);
     case "search/1": return searchView(route);
-    case "favourites/1": case "hidden/1": return marksView(route, route.path[0]);
+    case "favourites/1": case "hidden/1": return marksView(route.path[0]);
     case "undefined/0": return messageView("Welcome", stateBox("Nothing has been written yet. It will appear here once the pipeline runs."));
     default: return messageView("Not found", stateBox("There is no such page."));
   }
@@ -45,18 +59,20 @@ function go(hash, { replace = false, state = {} } = {}) {
   navigate();
 }
 
+const savePlace = () => currentView?.savePlace?.();
 const showTitle = () => { document.title = `${currentView.title} · Threadmill`; };
 
 function navigate() {
   const route = currentRoute();
   const [home] = sourceLinks();
   if (!route.path.length && home) return go(home[0], { replace: true });
+  savePlace();
   if (currentView) currentView.scroll = scrollY;
-  const place = history.state?.place ?? String(Math.random());
-  history.replaceState({ ...history.state, place }, "");
-  currentView = remembered.get(place) ?? makeView(route);
-  remembered.delete(place);
-  remembered.set(place, currentView);
+  const viewID = history.state?.viewID ?? String(Math.random());
+  history.replaceState({ ...history.state, viewID }, "");
+  currentView = remembered.get(viewID) ?? makeView(route);
+  remembered.delete(viewID);
+  remembered.set(viewID, currentView);
   if (remembered.size > MAX_REMEMBERED) remembered.delete(remembered.keys().next().value);
 
   byID("view").replaceChildren(currentView.node);
@@ -100,7 +116,8 @@ byID("query").addEventListener("input", ({ target }) => {
 
 byID("theme").addEventListener("click", () => {
   const isDark = (document.documentElement.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
-  localStorage.theme = document.documentElement.dataset.theme = isDark ? "light" : "dark";
+  document.documentElement.dataset.theme = isDark ? "light" : "dark";
+  store("theme", document.documentElement.dataset.theme);
 });
 
 function signInBox() {
@@ -121,24 +138,26 @@ async function start() {
   byID("view").replaceChildren(stateBox("Loading…"));
   try {
     sources = await api("/api/sources");
+    feedToken = (await api("/api/session")).feed_token;
   } catch (error) {
     return byID("view").replaceChildren(error.status === 401 ? signInBox() : errorBox(error, start));
   }
   addEventListener("popstate", navigate);
+  addEventListener("scrollend", savePlace);
+  addEventListener("pagehide", savePlace);
   navigate();
   watchChanges((paths) => {
-    if (!paths || [...paths].some(currentView.follows)) currentView.refresh();
+    if (!paths) currentView.refresh();
+    else if ([...paths].some(currentView.follows)) (currentView.update ?? currentView.refresh)();
     refreshSources();
   });
   setInterval(() => {
     refreshSources();
-    for (const time of document.querySelectorAll("time")) {
-      const text = ago(time.dateTime);
-      if (time.textContent !== text) time.textContent = text;
-    }
-  }, 15000);
+    updateTimeLabels();
+    if (!document.hidden) currentView.tick?.();
+  }, TICK_MILLISECONDS);
 }
 
 history.scrollRestoration = "manual";
-if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
+if (stored("theme")) document.documentElement.dataset.theme = stored("theme");
 start();

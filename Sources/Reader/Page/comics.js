@@ -1,8 +1,8 @@
 // Comics: one at a time, or all of them.
 
 function comicArchive(route) {
-  return listView(route, {
-    title: "All comics", path: "/api/comics", query: { reverse: 1 }, source: (all) => all.comics, row: (item) => entryRow("comic", item),
+  return entriesView(route, {
+    kind: "comic", title: "All comics", path: "/api/comics", query: { reverse: 1 }, source: (all) => all.comics,
     follows: (path) => path === "xkcd/index.json", empty: "No comics are held yet.",
   });
 }
@@ -45,6 +45,8 @@ async function share(comic) {
   }
 }
 
+const linkButton = (url, label) => isWebURL(url) && Object.assign(outLink(url, label), { className: "button" });
+
 function comicView(route) {
   const id = route.path[1];
   const show = (comic, buttons, notice, node) => node.replaceChildren(...present([
@@ -56,12 +58,12 @@ function comicView(route) {
       comic.image ? el("img", { src: mediaURL(comic.image), alt: titleOf(comic), title: comic.alt }) : stateBox("It has no picture here."),
       el("figcaption", {}, comic.alt ?? "")),
     el("div.controls", {}, el("button", { click: () => share(comic) }, "Share"),
-      isWebURL(comic.explanation_url) && Object.assign(outLink(comic.explanation_url, "Explanation"), { className: "button" })),
+      linkButton(comic.link, "Its link"), linkButton(comic.explanation_url, "Explanation")),
     comic.transcript ? el("details", {}, el("summary", {}, "Transcript"), el("p.plain", {}, comic.transcript)) : null,
     el("p.meta.links", {}, comic.demo ? `${comic.license}. Real comics come from ` : `${comic.license}. For non-commercial use. See it on `,
       outLink(comic.demo ? "https://xkcd.com/" : comic.permalink, "xkcd.com"), "."),
   ]));
   // xkcd has no comic 404, so there is nothing to ask for.
   const request = id === "404" ? null : `xkcd:${id}`;
-  return entryView({ kind: "comic", id, path: apiPath("comics", id), file: `xkcd/comics/${id}.json`, request, show });
+  return entryView({ kind: "comic", id, load: () => api(apiPath("comics", id)), file: `xkcd/comics/${id}.json`, request, show });
 }

@@ -16,7 +16,8 @@ function el(tag, attributes = {}, ...children) {
 const present = (children) => children.flat().filter((child) => child !== null && child !== undefined && child !== false);
 const byID = (id) => document.getElementById(id);
 const isWebURL = (url) => typeof url === "string" && /^https?:\/\//i.test(url);
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const numeral = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${numeral(count)} ${noun}${count === 1 ? "" : "s"}`;
 const hashFor = (...parts) => "#/" + parts.map(encodeURIComponent).join("/");
 const mediaURL = (path) => "/media/" + String(path).split("/").map(encodeURIComponent).join("/");
 
@@ -49,15 +50,6 @@ function prose(html) {
   return open[0];
 }
 
-function ago(time) {
-  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
-  const units = [[31557600, "year"], [2629800, "month"], [86400, "day"], [3600, "hour"], [60, "minute"]];
-  const unit = units.find(([size]) => seconds >= size);
-  return unit ? `${counted(Math.floor(seconds / unit[0]), unit[1])} ago` : "just now";
-}
-
-const age = (time) => (time ? el("time", { datetime: time, title: time }, ago(time)) : null);
-
 /** A line of details, such as score, author and age. */
 const meta = (...facts) => el("div.meta", {}, present(facts).map((fact) => el("span", {}, fact)));
 
@@ -65,15 +57,18 @@ const meta = (...facts) => el("div.meta", {}, present(facts).map((fact) => el("s
 const stateBox = (message, ...more) => el("div.state", { role: "status" }, el("p", {}, message), ...more);
 const errorBox = (error, retry) => stateBox(error.message, el("button", { click: retry }, "Retry"));
 
+const focusedRow = () => document.activeElement?.closest("[data-key]");
+
 /** Makes the container's children match `items`, touching only the rows that differ. */
 function reconcile(container, items, keyOf, render) {
   const old = new Map([...container.children].map((row) => [row.dataset.key, row]));
-  const focused = document.activeElement?.closest("[data-key]");
+  const focused = focusedRow();
   const focusedPlace = [...container.children].indexOf(focused);
-  const rows = items.map((item) => {
-    const [key, version] = [String(keyOf(item)), JSON.stringify(item)];
-    if (old.get(key)?.version === version) return old.get(key);
-    const row = Object.assign(render(item), { version, tabIndex: -1 });
+  const rows = items.map((item, index) => {
+    const key = String(keyOf(item));
+    const shown = old.get(key);
+    if (shown && (shown.item === item || JSON.stringify(shown.item) === JSON.stringify(item))) return Object.assign(shown, { item });
+    const row = Object.assign(render(item, index), { item, tabIndex: -1 });
     row.dataset.key = key;
     return row;
   });
@@ -91,16 +86,26 @@ function reconcile(container, items, keyOf, render) {
   }
 }
 
+/** A row that shows no more than this does not count as on the screen. */
+const SLIVER_PIXELS = 24;
+
 /** The rows of the container that are on the screen, with how far down each is. */
 function visibleRows(container) {
   const visible = [];
+  const headerBottom = Math.max(0, document.querySelector("header").getBoundingClientRect().bottom);
   for (const row of container.children) {
     if (row.hidden) continue;
     const { top, bottom } = row.getBoundingClientRect();
     if (top > innerHeight) break;
-    if (bottom > 100) visible.push({ row, top });
+    if (bottom > headerBottom + SLIVER_PIXELS) visible.push({ row, top });
   }
   return visible;
+}
+
+/** The row that keys start from: the focused one, unless it has been scrolled away, and then the first on the screen. */
+function currentRow(container) {
+  const rows = visibleRows(container).map(({ row }) => row);
+  return rows.includes(focusedRow()) ? focusedRow() : rows[0];
 }
 
 /** Makes a change, then scrolls so that the visible rows stay where they were on the screen. */

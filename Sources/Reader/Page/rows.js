@@ -14,24 +14,48 @@ function markButtons(kind, id, marks) {
     button("hide", marks.hidden ? "Show again" : "Hide", marks.hidden, hide, marks.hidden ? "↺" : "×"));
 }
 
+const commentHash = (thread, comment) => `${hashFor("thread", thread)}?c=${Number(comment)}`;
+
 /** Where an entry opens within the reader. */
 function homeOf(kind, entry) {
-  if (kind === "thread") return hashFor("thread", entry.id) + (entry.comment_id ? `?c=${Number(entry.comment_id)}` : "");
+  if (kind === "thread") return entry.comment_id ? commentHash(entry.id, entry.comment_id) : hashFor("thread", entry.id);
   if (kind === "comic") return hashFor("comic", entry.id);
   if (kind !== "hit") return hashFor("feed", kind.slice(5), entry.id);
   const thread = entry.thread_id ?? entry.id;
-  return hashFor("thread", thread) + (thread === entry.id ? "" : `?c=${Number(entry.id)}`);
+  return thread === entry.id ? hashFor("thread", thread) : commentHash(thread, entry.id);
 }
 
 const kindName = (kind) => ({ thread: "Thread", comic: "Comic", hit: "Search hit" })[kind] ?? `Feed: ${kind.slice(5)}`;
 const titleOf = (entry) => entry.title || { pending: "Not read yet…", missing: "Could not be read" }[entry.state] || `Untitled (${entry.id})`;
 const points = (story) => (typeof story.score === "number" ? counted(story.score, "point") : null);
+const newBadge = (count) => count > 0 && el("span.badge.new-count", {}, `${numeral(count)} new`);
 
-/** A story's title, which leads to its link if it has one. */
-function storyTitle(tag, story, home) {
+/** A name that leads to that user's items. */
+function authorLink(name) {
+  if (!name) return null;
+  return USER_NAME.test(name) ? el("a.author", { href: searchHash(`by:${name}`) }, name) : name;
+}
+
+/** A story's title, which leads to its link if it has one, and its domain, which leads to that domain's stories. */
+function storyTitle(tag, story, home, label = titleOf(story)) {
   const site = siteOf(story.url);
-  const title = site ? outLink(story.url, titleOf(story)) : home ? el("a", { href: home }, titleOf(story)) : titleOf(story);
-  return el(tag, {}, el("span.title", {}, title), " ", site && el("span.site", {}, site));
+  const title = site ? outLink(story.url, ...[label].flat()) : home ? el("a", { href: home }, label) : label;
+  return el(tag, {}, el("span.title", {}, title), " ", site && el("a.site", { href: searchHash(`domain:${site}`) }, site));
+}
+
+/** The line of details under a story in a list. */
+function storyFacts(story, home) {
+  const comments = typeof story.comment_count === "number" ? counted(story.comment_count, "comment") : "thread";
+  const state = ["dead", "deleted"].includes(story.state) && story.state;
+  return meta(state, points(story), authorLink(story.by), timeLabel(story.time),
+    el("a.open", { href: home }, comments, newBadge(story.newCount)));
+}
+
+/** The title leads to `home` if that is given. The domain, and otherwise the title too, leads to the entry's link. */
+function feedEntryTitle(tag, entry, home) {
+  const site = siteOf(entry.url);
+  const title = home ? el("a.open", { href: home }, titleOf(entry)) : outLink(entry.url, titleOf(entry));
+  return el(tag, {}, el("span.title", {}, title), " ", site && el("span.site", {}, outLink(entry.url, `${site} ↗`)));
 }
 
 function fieldList(fields) {
@@ -44,37 +68,21 @@ function entryRow(kind, entry, marks = entry) {
   const home = homeOf(kind, entry);
   const heading = el("h2", {}, el("a.open", { href: home }, titleOf(entry)));
   const excerpt = entry.text ? el("p.excerpt", {}, entry.text) : null;
-  let body = [heading, excerpt, fieldList(entry.fields)];
+  let body;
   if (kind === "thread") {
-    const comments = typeof entry.comment_count === "number" ? counted(entry.comment_count, "comment") : "thread";
-    const state = ["dead", "deleted"].includes(entry.state) && entry.state;
-    body = [storyTitle("h2", entry, home), meta(state, points(entry), entry.by, age(entry.time), el("a.open", { href: home }, comments))];
+    body = [storyTitle("h2", entry, home), storyFacts(entry, home)];
   } else if (kind === "hit") {
     const isStory = entry.thread_id === entry.id;
     body = [isStory ? storyTitle("h2", entry, home) : heading, excerpt,
-      meta(entry.by, age(entry.time), el("a.open", { href: home }, isStory ? "thread" : "comment"))];
+      meta(authorLink(entry.by), timeLabel(entry.time), el("a.open", { href: home }, isStory ? "thread" : "comment"))];
   } else if (kind === "comic") {
     body = [heading, meta(`No. ${entry.id}`, entry.date)];
+  } else {
+    body = [feedEntryTitle("h2", entry, home), excerpt, meta(timeLabel(entry.time)), fieldList(entry.fields)];
   }
   const picture = entry.image && el("a", { href: home, tabindex: -1, "aria-hidden": "true" }, el("img.thumb", { loading: "lazy", src: mediaURL(entry.image), alt: "" }));
   return el("article.row", {}, entry.rank ? el("span.rank", {}, String(entry.rank)) : null, picture || null,
     el("div.body", {}, body), markButtons(kind, entry.id, marks));
-}
-
-function highlighted(text, query) {
-  const words = query.match(/[\p{L}\p{N}]+/gu);
-  if (!words) return [text];
-  const pieces = String(text).split(new RegExp(`(?<![A-Za-z0-9])(${words.join("|")})`, "iu"));
-  return pieces.map((piece, index) => (index % 2 ? el("mark", {}, piece) : piece));
-}
-
-function resultRow(result, query) {
-  return el("article.row", {},
-    el("div.body", {},
-      el("h2", {}, el("a.open", { href: homeOf(result.kind, result) }, highlighted(titleOf(result), query))),
-      result.snippet && result.snippet !== result.title ? el("p.excerpt", {}, highlighted(result.snippet, query)) : null,
-      meta(kindName(result.kind), result.comment_id ? "in a comment" : null)),
-    markButtons(result.kind, result.id, result));
 }
 
 function hiddenRow(item) {

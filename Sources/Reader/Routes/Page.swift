@@ -4,8 +4,11 @@ import HTTPServer
 /// The web page, as one response. It holds no data, so it can also be the body of a 401 and ask for the token.
 enum Page {
     private static let scripts = [
-        PackageResources.dom_js, PackageResources.api_js, PackageResources.rows_js, PackageResources.lists_js,
-        PackageResources.thread_js, PackageResources.comics_js, PackageResources.keys_js, PackageResources.app_js,
+        PackageResources.dom_js, PackageResources.time_js, PackageResources.api_js, PackageResources.storage_js,
+        PackageResources.unread_js, PackageResources.filters_js, PackageResources.rows_js, PackageResources.lists_js,
+        PackageResources.results_js, PackageResources.search_js, PackageResources.entries_js,
+        PackageResources.outline_js, PackageResources.comments_js, PackageResources.plot_js, PackageResources.thread_js,
+        PackageResources.comics_js, PackageResources.keys_js, PackageResources.app_js,
     ]
 
     static func response(status: Int) -> Response {
