@@ -1,21 +1,13 @@
-"""The reader's page, in Chromium, over a running pipeline."""
+"""The reader's page over a running pipeline: lists, comics, feeds, marks and access."""
 
 import json
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from rig import Rig, eventually, free_port, http
 
 HOSTILE = "<img src=x onerror=window.owned=1><script>window.owned=1</script>"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--no-proxy-server"])
 
 
 @pytest.fixture(scope="module")
@@ -51,20 +43,6 @@ def live(tmp_path_factory):
     rig.close()
 
 
-@pytest.fixture
-def page(browser):
-    """A page on which any script error, blocked resource or request to another site fails the test."""
-    context = browser.new_context(viewport={"width": 1000, "height": 700})
-    context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1") or faults.append(request.url))
-    yield page
-    context.close()
-    assert not faults
-
-
 def row(page, text):
     return page.locator(".row").filter(has_text=re.compile(re.escape(text) + r"(?!\d)"))
 
@@ -73,7 +51,7 @@ def test_a_list_shows_its_stories_and_loads_more_as_it_is_scrolled(page, live):
     page.goto(live.url)
     first = page.locator(".row").first
     expect(first).to_contain_text(re.compile("1Airships of the north site.example321 pointsdemo_wren2 hours ago3 comm"))
-    expect(first.locator("h2 a")).to_have_attribute("href", "https://site.example/a")
+    expect(first.locator(".title a")).to_have_attribute("href", "https://site.example/a")
     expect(page.locator(".row")).to_have_count(50)
     expect(page.locator(".fresh")).to_have_text("Checked just now")
     page.keyboard.press("End")
@@ -145,21 +123,6 @@ def test_a_new_story_arrives_without_moving_the_list(page, live):
     assert abs(reading.bounding_box()["y"] - before) < 2
 
 
-def test_search_runs_as_you_type_and_jumps_to_the_comment(page, live):
-    page.goto(live.url)
-    page.locator(".row").first.wait_for()
-    page.keyboard.press("/")
-    page.keyboard.type("quok")
-    expect(page.locator(".row mark")).to_have_text(["quok"])
-    page.get_by_label("Titles only").check()
-    expect(page.get_by_text("Nothing matches.")).to_be_visible()
-    page.get_by_label("Titles only").uncheck()
-    page.locator(".row a.open").click()
-    expect(page.locator(".comment.target")).to_contain_text("quokkas")
-    page.go_back()
-    expect(page.locator("#query")).to_have_value("quok")
-
-
 def test_comics_can_be_browsed_shared_and_asked_for(page, live):
     page.goto(live.url)
     page.get_by_role("link", name="Comics").click()
@@ -205,6 +168,34 @@ def test_a_feed_has_fields_lazy_pictures_and_favourites_that_outlast_it(page, li
     page.get_by_role("link", name="Advert 2").click()
     expect(page.locator(".notice")).to_contain_text("the copy that you kept")
     expect(page.locator("figure img")).to_have_js_property("naturalWidth", 1)
+
+
+def test_a_feed_entry_has_its_link_date_and_markup(page, live):
+    entry = {"id": "1", "title": "A post", "text": "Fine words", "image_url": None, "image": None, "fields": {}}
+    rich = {"url": "https://blog.example/1", "time": "2020-03-04T12:00:00Z", "html": "<p><i>Fine</i> words</p>"}
+    bare = {"id": "2", "title": "A note", "url": None, "time": None, "html": None}
+    live.write(
+        "feeds/blog.json", live.read("feeds/ads.json") | {"name": "blog", "entries": [entry | rich, entry | bare]}
+    )
+    page.goto(f"{live.url}/#/feed/blog")
+    expect(row(page, "A post").get_by_role("link", name="blog.example")).to_have_attribute("href", rich["url"])
+    expect(page.locator(".row time")).to_have_text(["4 Mar 2020"])
+    page.get_by_role("link", name="A post").click()
+    expect(page.locator(".prose i")).to_have_text("Fine")
+    expect(page.get_by_role("link", name="A post")).to_have_attribute("href", rich["url"])
+    expect(page.locator(".story time")).to_have_text("4 Mar 2020")
+    page.go_back()
+    page.get_by_role("link", name="A note").click()
+    expect(page.locator(".plain")).to_have_text("Fine words")
+
+
+def test_a_comic_offers_its_link(page, live):
+    live.write("xkcd/comics/70.json", live.read("xkcd/comics/4.json") | {"id": 70, "link": "https://big.example/70"})
+    page.goto(f"{live.url}/#/comic/70")
+    expect(page.get_by_role("link", name="Its link")).to_have_attribute("href", "https://big.example/70")
+    page.goto(f"{live.url}/#/comic/4")
+    expect(page.locator(".story")).to_contain_text("No. 4")
+    expect(page.get_by_role("link", name="Its link")).to_have_count(0)
 
 
 def test_hiding_can_be_undone_and_lasts_and_the_keyboard_does_it_all(page, live):
@@ -294,3 +285,10 @@ def test_the_page_works_with_a_token_and_offers_no_writes_when_read_only(page, l
     page.reload()
     expect(page.locator("figcaption")).to_have_text("Alt 4")
     expect(page.locator(".marks")).to_have_count(0)
+
+    # A feed reader has no cookie, so the link carries a token, which is good for nothing else.
+    page.goto(f"{url}/#/search?q=quokkas")
+    feed = page.get_by_role("link", name="Atom feed").get_attribute("href")
+    assert "s3cret" not in feed
+    assert http(url + feed)[0] == 200
+    assert http(url + feed.replace("/feed.atom", "/api/items"))[0] == 401
