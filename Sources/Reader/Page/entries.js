@@ -8,7 +8,8 @@ function entryView({ kind, id, load, file, request, show }) {
   view.refresh = latestOnly(() => entryOrCopy(kind, id, load), (found) => {
     // A view that was left meanwhile must not scroll or count as seen. It is refreshed on return.
     if (view !== currentView) return;
-    const version = JSON.stringify([found.marks, found.isCopy, found.entry?.version ?? found.entry?.revision ?? found.entry, found.entry?.next, found.entry?.previous]);
+    const { revision, version: commentsVersion, next, previous } = found.entry ?? {};
+    const version = JSON.stringify([found.marks, found.isCopy, revision ?? found.entry, commentsVersion, next, previous]);
     if (version === shown) return;
     shown = version;
     if (!found.entry) return node.replaceChildren(absentBox(kind, id, request));

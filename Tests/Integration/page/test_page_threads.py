@@ -154,7 +154,7 @@ def test_a_delayed_comment_is_new_when_it_appears_though_its_id_is_old(page, liv
     expect(new_comments(page)).to_contain_text(["Number 0"])
 
 
-def test_a_change_to_a_long_thread_costs_a_few_kilobytes(page, live, record_property):
+def test_a_change_to_a_long_thread_costs_a_few_kilobytes(page, live):
     thread = write_thread(live, 200_000, [n % 7 for n in range(2400)])
     received = []
     network = page.context.new_cdp_session(page)
@@ -193,7 +193,6 @@ def test_a_change_to_a_long_thread_costs_a_few_kilobytes(page, live, record_prop
     publish(score=777)
     expect(page.locator(".story")).to_contain_text("777 points")
     costs["vote"] = bytes_received()
-    record_property("bytes", costs)
     assert max(costs.values()) < 5000, costs
 
 
