@@ -82,7 +82,9 @@ struct EntryIndex {
         let texts = Self.texts(of: thread)
         let digests = texts.map(\.digest)
         let added = zip(texts, digests).filter { unmatched.remove($1) == nil }.map(\.0)
-        guard unmatched.isEmpty, added.allSatisfy({ $0.id != 0 }), added.isEmpty || parts.count < Self.maxParts else { return false }
+        guard unmatched.isEmpty, added.allSatisfy({ $0.id != 0 }), added.isEmpty || parts.count < Self.maxParts else {
+            return false
+        }
         if !added.isEmpty { try add(added, title: nil, to: slot, part: parts.count) }
         if digests.elementsEqual(parts.joined() + added.map(\.digest)) {
             try database.run("DELETE FROM orders WHERE slot = ?", slot)
@@ -91,10 +93,6 @@ struct EntryIndex {
                 "INSERT INTO orders VALUES (?1, ?2) ON CONFLICT DO UPDATE SET ids = ?2 WHERE ids != ?2", slot,
                 texts.map(\.id).withUnsafeBytes(Array.init))
         }
-        return true
-    }
-        guard parts.count < Self.maxParts else { return false }
-        try add(added, title: nil, to: slot, part: parts.count)
         return true
     }
 
@@ -108,7 +106,8 @@ struct EntryIndex {
             let words = Words.folded(text.text)
             vocabulary.formUnion(Words.list(words))
             folded += words + [0x0A]
-            original += "\(text.id) ".bytes + (text.isItem ? "" : text.text).utf8.map { $0 == 0x0A ? 0x20 : $0 } + [0x0A]
+            original +=
+                "\(text.id) ".bytes + (text.isItem ? "" : text.text).utf8.map { $0 == 0x0A ? 0x20 : $0 } + [0x0A]
             if folded.count >= Self.passageBytes { try flush() }
         }
         try flush()
@@ -129,7 +128,9 @@ struct EntryIndex {
         let isStory = entry["type"].string != "comment" && entry["story_id"] == .null
         let all =
             (own + (entry["fields"].members ?? []).map(\.value)).compactMap(\.scalarText).map { Text(id: 0, text: $0) }
-            + (entry["comments"].elements ?? []).map { Text(id: $0["id"].int ?? 0, text: $0["text"].string ?? "", isItem: isStory) }
+            + (entry["comments"].elements ?? []).map {
+                Text(id: $0["id"].int ?? 0, text: $0["text"].string ?? "", isItem: isStory)
+            }
         return all.filter { !$0.text.isEmpty }
     }
 
