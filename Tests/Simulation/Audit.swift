@@ -139,8 +139,9 @@ struct Audit {
             guard next.revision > last.revision || next.bytes == last.bytes else {
                 return "a revision of \(json["id"].jsonText) fell or was reused"
             }
-            // Scores only ever rise here.
-            guard next.score >= last.score || plan.has(.staleReplies) || plan.has(.restores) else {
+            // Scores only ever rise here. But where two fetchers read one item at once, only their clocks order the reads.
+            let mayMisorder = plan.has(.wrongClocks) && (plan.uses(.wholeSite) || plan.uses(.backfill))
+            guard next.score >= last.score || plan.has(.staleReplies) || plan.has(.restores) || mayMisorder else {
                 return "an old read of \(json["id"].jsonText) undid a newer one"
             }
         }

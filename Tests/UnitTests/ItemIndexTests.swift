@@ -56,7 +56,9 @@ struct ItemIndexTests {
             try save(threads[id], as: id)
         }
         let top = [30, 10, 50, 20]
-        let items = threads.values.flatMap(\.indexedItems).sorted { $0.key > $1.key }.map(\.record)
+        let items = threads.values.flatMap(\.indexedItems).map(\.record).sorted {
+            ($0.time?.unixSeconds ?? 0, $0.id) > ($1.time?.unixSeconds ?? 0, $1.id)
+        }
         func rank(_ item: ItemRecord) -> Int? { top.firstIndex(of: item.id).map { $0 + 1 } }
         let everything = Window(offset: 0, limit: 100)
         for _ in 0..<60 {
@@ -79,7 +81,9 @@ struct ItemIndexTests {
     @Test func `a new comment is all that is indexed, and its words are found with the older ones`() throws {
         func rowsWritten() throws -> Int { try index.database.first("SELECT total_changes()") { $0.int(0) } ?? 0 }
         func threads(with words: String) throws -> Int {
-            try index.entries.matches(for: Query(words), titlesOnly: false).count
+            try EntrySearch(database: index.database, query: Query(words)).page(
+                Window(offset: 0, limit: 1), in: .init()
+            ).total
         }
         let comments = (2...500).map { (id: $0, text: "old word\($0)") }
         try save(thread(1, comments: comments), as: 1)
@@ -94,8 +98,8 @@ struct ItemIndexTests {
     @Test func `of comments that match equally, the first in the site's order is shown`() throws {
         try save(thread(1, comments: [(2, "kelp below")]), as: 1)
         try save(thread(1, comments: [(3, "kelp above"), (2, "kelp below")]), as: 1)
-        let match = try #require(index.entries.matches(for: Query("kelp"), titlesOnly: false).first)
-        let shown = try index.entries.describe(match, for: Query("kelp"))
+        let search = EntrySearch(database: index.database, query: Query("kelp"))
+        let shown = try search.describe(#require(search.page(Window(offset: 0, limit: 1), in: .init()).matches.first))
         #expect(shown["comment_id"].int == 3 && shown["snippet"].string == "kelp above")
     }
 

@@ -20,7 +20,8 @@ struct ExportCommand {
         let destination: String?
     }
 
-    private static let chunkBytes = 256 << 10
+    /// Rows are read by one thread, and cleaned and written as JSON by others, this many at a time.
+    private var rowsPerChunk: Int { options.rows == .threads ? 4 : 500 }
 
     let state: String
     let options: Options
@@ -76,17 +77,27 @@ struct ExportCommand {
     }
 
     private func writeLines(of export: StoreExport, to write: ([UInt8]) throws -> Void) throws -> Int {
-        var json = JSONWriter(expectedBytes: Self.chunkBytes * 2)
-        var count = 0
-        try export.forEach(options.rows, where: options.filter) { row in
-            row.write(to: &json)
-            json.endLine()
-            count += 1
-            guard json.bytes.count >= Self.chunkBytes else { return }
-            try write(json.bytes)
-            json = JSONWriter(expectedBytes: Self.chunkBytes * 2)
+        var chunks = OrderedWork<[UInt8]>(name: "export", threads: 2)
+        var (rows, count): ([StoreExport.Row], Int) = ([], 0)
+        func flush() throws {
+            let oldest = chunks.add { [rows] in
+                var json = JSONWriter(expectedBytes: rows.count << 10)
+                for row in rows {
+                    row.write(to: &json)
+                    json.endLine()
+                }
+                return json.bytes
+            }
+            rows = []
+            try oldest.map(write)
         }
-        try write(json.bytes)
+        try export.forEach(options.rows, where: options.filter) { row in
+            rows.append(row)
+            count += 1
+            if rows.count == rowsPerChunk { try flush() }
+        }
+        try flush()
+        while let chunk = chunks.next() { try write(chunk) }
         return count
     }
 

@@ -58,8 +58,7 @@ enum AlgoliaFilters {
         if let name = tag.removingPrefix("author_") { return .facet(.by(name)) }
         if let id = tag.removingPrefix("story_").flatMap({ Int($0) }), id > 0 { return .facet(.thread(id)) }
         switch tag {
-        case "story", "poll", "job": return .all([.facet(.type(tag)), .facet(.root)])
-        case "comment", "pollopt": return .facet(.type(tag))
+        case "story", "poll", "job", "comment", "pollopt": return .type(tag)
         case "show_hn": return .facet(.showHN)
         case "ask_hn": return .facet(.askHN)
         case "front_page": return .stories(Array(top().prefix(AlgoliaSearch.frontPageLength)))

@@ -4,7 +4,7 @@ import Filter
 /// What the item index can be asked. A filter becomes one, and so does a search in Algolia's form.
 indirect enum Condition: Sendable {
     enum Column: String {
-        case id, parent, depth, time, score, comments
+        case id, parent, depth, time, score, comments, type
     }
 
     enum Field: String, CaseIterable {
@@ -24,6 +24,14 @@ indirect enum Condition: Sendable {
     /// In one of these threads.
     case threads([Int])
 
+    /// The types of roots, by the number that the column `type` has.
+    static let rootTypes = ["story", "job", "poll"]
+
+    static func type(_ name: String) -> Condition {
+        rootTypes.firstIndex(of: name).map { .number(.type, $0...$0) }
+            ?? (name == "comment" ? .facet(.comment) : .any([]))
+    }
+
     /// - Parameters:
     ///   - filter: What is asked.
     ///   - top: The stories on the list `top`, in order.
@@ -36,7 +44,7 @@ indirect enum Condition: Sendable {
         case .by(let name): self = .facet(.by(name))
         case .to(let name): self = .facet(.to(name))
         case .domain(let name): self = .facet(.domain(name))
-        case .type(let name): self = .facet(.type(name))
+        case .type(let name): self = .type(name)
         case .thread(let id): self = .facet(.thread(id))
         case .item(let id): self = .number(.id, id...id)
         case .number(.score, let range): self = .number(.score, range)
@@ -56,7 +64,9 @@ indirect enum Condition: Sendable {
         switch self {
         case .all(let parts): parts.contains(where: \.needsRoot)
         case .any(let parts): parts.allSatisfy(\.needsRoot)
-        case .facet(.root), .number(.score, _), .number(.comments, _), .stories: true
+        case .facet(.root), .facet(.domain), .facet(.showHN), .facet(.askHN), .stories: true
+        case .number(let column, _): [.score, .comments, .type].contains(column)
+        case .words(_, let fields): !fields.contains(.text)
         default: false
         }
     }
@@ -84,22 +94,24 @@ indirect enum Condition: Sendable {
         }
     }
 
-    /// As an SQL condition on `items`, which is never null. The FTS5 queries within it are added to `arguments`.
-    func sql(arguments: inout [String]) -> String {
+    /// As an SQL condition on `items`, which is never null. Its queries of the FTS5 table `words` are added to `arguments`.
+    func sql(words: String, arguments: inout [String]) -> String {
         if let match {
             arguments.append(match)
-            return "key IN (SELECT rowid FROM item_words WHERE item_words MATCH ?)"
+            return "key IN (SELECT rowid FROM \(words) WHERE \(words) MATCH ?)"
         }
         // SQLite finds no plan on a given index for a condition that is plainly false, so none is written as that.
         func list(_ ids: [Int]) -> String { (ids.isEmpty ? [0] : ids).map(String.init).joined(separator: ",") }
         switch self {
         case .all(let parts):
-            return "(" + (["1"] + parts.map { $0.sql(arguments: &arguments) }).joined(separator: " AND ") + ")"
+            return "(" + (["1"] + parts.map { $0.sql(words: words, arguments: &arguments) }).joined(separator: " AND ")
+                + ")"
         case .any(let parts):
             return "("
-                + (parts.isEmpty ? ["key < 0"] : parts.map { $0.sql(arguments: &arguments) }).joined(separator: " OR ")
+                + (parts.isEmpty ? ["key < 0"] : parts.map { $0.sql(words: words, arguments: &arguments) }).joined(
+                    separator: " OR ")
                 + ")"
-        case .not(let part): return "NOT " + part.sql(arguments: &arguments)
+        case .not(let part): return "NOT " + part.sql(words: words, arguments: &arguments)
         case .number(let column, let range):
             return "(\(column) IS NOT NULL AND \(column) BETWEEN \(range.lowerBound) AND \(range.upperBound))"
         case .stories(let ids): return "(thread IN (\(list(ids))) AND parent IS NULL)"

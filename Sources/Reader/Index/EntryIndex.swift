@@ -15,6 +15,8 @@ struct EntryIndex {
         CREATE TABLE entries (
             slot INTEGER PRIMARY KEY, kind TEXT, id TEXT, time INTEGER, title TEXT, thread INTEGER, path TEXT);
         CREATE INDEX entries_by_path ON entries (path);
+        CREATE INDEX entries_by_key ON entries (kind, id);
+        CREATE INDEX entries_in_order ON entries (\(EntrySearch.order), kind);
         -- The digests of the texts that one row of `words` was made from. Its number is that row's.
         CREATE TABLE parts (number INTEGER PRIMARY KEY, digests BLOB);
         -- The IDs of a thread's texts in the site's order, if its passages are no longer in that order.
@@ -27,12 +29,7 @@ struct EntryIndex {
         """
     private static let passageBytes = 8 << 10
     /// New comments are added as a further part of their thread. At this many parts, the thread is indexed afresh as one.
-    private static let maxParts = 64
-
-    struct Match {
-        let slot: Int
-        let key: EntryKey
-    }
+    static let maxParts = 64
 
     /// An entry's own text has the ID 0.
     private struct Text {
@@ -44,8 +41,6 @@ struct EntryIndex {
     }
 
     let database: Database
-
-    // MARK: Writing
 
     /// Nil removes the document from the index.
     func update(_ key: DocumentKey, to document: JSONValue?) throws {
@@ -133,93 +128,4 @@ struct EntryIndex {
             }
         return all.filter { !$0.text.isEmpty }
     }
-
-    // MARK: Reading
-
-    /// Matches by title come first. Within each group the newest come first, except that search hits go last, since
-    /// they only repeat what is in threads.
-    func matches(for query: Query, titlesOnly: Bool) throws -> [Match] {
-        guard !query.words.isEmpty else { return [] }
-        // The words of a thread may be in different parts, so each is looked up alone.
-        let slots = "SELECT rowid / \(Self.maxParts) FROM words WHERE words MATCH ?"
-        let inTitle = "title : (\(query.terms.joined(separator: " ")))"
-        let terms = titlesOnly ? [inTitle] : query.terms
-        let sql = """
-            SELECT slot, kind, id FROM entries WHERE slot IN (\(terms.map { _ in slots }.joined(separator: " INTERSECT ")))
-            ORDER BY slot IN (\(slots)) DESC, kind = 'hit', time DESC, id
-            """
-        return try database.rows(sql, arguments: terms + [inTitle], read: Self.match)
-    }
-
-    func comic(numbered number: Int) throws -> Match? {
-        try database.first(
-            "SELECT slot, kind, id FROM entries WHERE path = ?", DocumentKey.comic(number).path, read: Self.match)
-    }
-
-    func describe(_ match: Match, for query: Query) throws -> JSONValue {
-        let row = try database.first("SELECT title, thread FROM entries WHERE slot = ?", match.slot) {
-            ($0.optionalText(0), $0.optionalInt(1))
-        }
-        let title = Words.folded(row?.0 ?? "")[...]
-        let isInTitle = query.matches(in: title) == query.words.count
-        let found = isInTitle ? nil : try bestPassage(in: match.slot, by: query.weights(besideTitle: title))
-        // If the match is not in the text, the snippet is the start of the entry's own text.
-        let shown = try found ?? firstPassage(in: match.slot).flatMap { $0.comment == nil ? $0 : nil }
-        var result = JSONValue.fields([
-            "kind": .string(match.key.kind), "id": match.key.jsonID, "title": JSONValue(row?.0),
-            "snippet": .string(query.snippet(of: shown?.text ?? row?.0 ?? "")),
-        ])
-        if let comment = found?.comment { result = result.setting("comment_id", to: JSONValue(comment)) }
-        if let thread = row?.1 { result = result.setting("thread_id", to: JSONValue(thread)) }
-        return result
-    }
-
-    private typealias Passage = (comment: Int?, text: String)
-
-    /// The text or comment whose matching words have the greatest total weight. The first wins a tie.
-    private func bestPassage(in slot: Int, by weights: [(needle: [UInt8], weight: Int)]) throws -> Passage? {
-        func weigh(_ text: ArraySlice<UInt8>) -> Int {
-            weights.reduce(0) { $0 + (text.holds($1.needle) ? $1.weight : 0) }
-        }
-        let most = weights.reduce(0) { $0 + $1.weight }
-        let order = try database.first("SELECT ids FROM orders WHERE slot = ?", slot) { row in
-            row.bytes(0).withUnsafeBytes { Array($0.bindMemory(to: Int.self)) }
-        }
-        var (top, best): (Int, [Passage]) = (0, [])
-        try database.scan("SELECT folded, original FROM passages WHERE slot = ?", slot) { row in
-            let folded = row.bytes(0)
-            guard weigh(folded[...]) > max(0, order == nil ? top : top - 1) else { return true }
-            for (text, original) in zip(folded.lines, row.bytes(1).lines) {
-                let score = weigh(text)
-                if score > top { (top, best) = (score, []) }
-                if score == top, score > 0, order != nil || best.isEmpty { best.append(Self.passage(original)) }
-                if score == most, order == nil { return false }
-            }
-            return true
-        }
-        let tied = Set(best.map { $0.comment ?? 0 })
-        let first = order?.first(where: tied.contains)
-        guard let passage = best.first(where: { $0.comment ?? 0 == first }) ?? best.first else { return nil }
-        guard passage.text.isEmpty, let comment = passage.comment else { return passage }
-        return (comment, try ItemIndex(database: database).item(comment)?.item.record.text ?? "")
-    }
-
-    private func firstPassage(in slot: Int) throws -> Passage? {
-        try database.first("SELECT original FROM passages WHERE slot = ? LIMIT 1", slot) {
-            Self.passage($0.bytes(0).prefix { $0 != 0x0A })
-        }
-    }
-
-    private static func passage(_ line: ArraySlice<UInt8>) -> Passage {
-        let parts = line.split(separator: 0x20, maxSplits: 1).map { String(decoding: $0, as: UTF8.self) }
-        return (parts.first.flatMap { Int($0) }.flatMap { $0 == 0 ? nil : $0 }, parts.dropFirst().first ?? "")
-    }
-
-    private static func match(_ row: Row) -> Match {
-        Match(slot: row.int(0), key: EntryKey(kind: row.text(1), id: row.text(2)))
-    }
-}
-
-extension [UInt8] {
-    fileprivate var lines: [ArraySlice<UInt8>] { split(separator: 0x0A, omittingEmptySubsequences: false) }
 }

@@ -11,15 +11,17 @@ struct IndexedItem {
     /// Its direct replies, in the site's order.
     var children: [Int] = []
 
-    /// Rises with the time, and within a second with the ID. It is the item's row in FTS5, which so gives the newest first.
-    var key: Int { Self.keys(at: record.time?.unixSeconds ?? 0).lowerBound | record.id & Self.idMask }
+    /// Falls with the time, and within a second with the ID. It is the item's row in FTS5, which so gives the newest first.
+    ///
+    /// FTS5 must not be read backwards instead: in a large index, SQLite 3.40 then skips some matches of an `AND`.
+    var key: Int { Self.keys(at: record.time?.unixSeconds ?? 0).upperBound - record.id & Self.idMask }
 
-    /// The times that have keys of their own. Earlier ones share the first keys, and later ones the last.
+    /// The times that have keys of their own. Earlier ones share the last keys, and later ones the first.
     static let keyedTimes = 1..<(1 << 33 - 1)
     private static let idMask = 1 << 30 - 1
 
     static func keys(at unixSeconds: Int) -> ClosedRange<Int> {
-        let first = min(max(0, unixSeconds), keyedTimes.upperBound) * (idMask + 1)
+        let first = (keyedTimes.upperBound - min(max(0, unixSeconds), keyedTimes.upperBound)) * (idMask + 1)
         return first...first + idMask
     }
 
@@ -35,11 +37,11 @@ enum Facet {
     case everything
     /// A story, job or poll.
     case root
+    case comment
     case by(String)
     case to(String)
     /// Of the item, or one above it.
     case domain(String)
-    case type(String)
     case thread(Int)
     case showHN, askHN
 
@@ -52,7 +54,7 @@ enum Facet {
         case .by(let name): "_b" + hashed(name.lowercased())
         case .to(let name): "_p" + hashed(name.lowercased())
         case .domain(let name): "_d" + hashed(name)
-        case .type(let name): "_y" + hashed(name)
+        case .comment: "_c"
         case .thread(let id): "_t\(id.magnitude)"
         case .showHN: "_s"
         case .askHN: "_a"
@@ -62,7 +64,7 @@ enum Facet {
     static func all(of record: ItemRecord) -> [Facet] {
         let labels = record.domain?.split(separator: ".", omittingEmptySubsequences: false).suffix(16) ?? []
         let optional: [Facet?] = [
-            record.parent == nil ? .root : nil, record.by.map(by), record.parentBy.map(to), record.type.map(type),
+            record.parent == nil ? .root : .comment, record.by.map(by), record.parentBy.map(to),
             record.isShowHN ? .showHN : nil, record.isAskHN ? .askHN : nil,
         ]
         return [.everything, .thread(record.threadID)] + optional.compactMap { $0 }

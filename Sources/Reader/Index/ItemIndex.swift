@@ -9,14 +9,20 @@ struct ItemIndex {
         CREATE TABLE records (id INTEGER PRIMARY KEY, json BLOB);
         CREATE TABLE items (
             key INTEGER PRIMARY KEY, id INTEGER, thread INTEGER, parent INTEGER, depth INTEGER, time INTEGER,
-            score INTEGER, comments INTEGER, digest INTEGER);
+            score INTEGER, comments INTEGER, type INTEGER, digest INTEGER);
         CREATE INDEX items_by_thread ON items (thread, id, digest);
-        CREATE INDEX roots ON items (key, time, score, comments, thread, parent) WHERE parent IS NULL;
+        CREATE INDEX roots ON items (key, time, score, comments, type, thread, parent) WHERE parent IS NULL;
+        CREATE INDEX best_roots ON items (score DESC, comments DESC, key, time, type, thread, parent) WHERE parent IS NULL;
         -- A thread that lists an item which is indexed under another.
         CREATE TABLE rivals (item INTEGER, thread INTEGER, PRIMARY KEY (item, thread)) WITHOUT ROWID;
-        CREATE VIRTUAL TABLE item_words USING fts5(
-            title, text, url, facets, content = '', tokenize = "ascii tokenchars '+#_'", columnsize = 0);
+        CREATE VIRTUAL TABLE item_words USING \(fts);
+        -- The stories, jobs and polls again, so that a search for those need not pass over every comment.
+        CREATE VIRTUAL TABLE root_words USING \(fts);
         """
+    private static let fts =
+        #"fts5(title, text, url, facets, content = '', tokenize = "ascii tokenchars '+#_'", columnsize = 0)"#
+    /// So few stories have this many points that it is quicker to find and sort them than to pass over the rest.
+    private static let rareScore = 50
     /// Matches are counted this far past the start of the page, so that a common word costs no more than a rare one.
     static let maxCounted = 25_000
 
@@ -49,22 +55,22 @@ struct ItemIndex {
 
     func newest(_ condition: Condition, window: Window) throws -> Page {
         let plan = try plan(for: condition)
-        var page = try count(plan, from: window.offset)
-        page.items = try items(of: plan, orderedBy: "\(plan.key) DESC", window: window)
-        return page
+        return try page(of: plan, orderedBy: plan.key, window: window)
     }
 
     /// Stories come first: those that `preferred` holds for, and then by points and comments. Comments follow, newest first.
     func best(_ condition: Condition, preferring preferred: Condition?, window: Window) throws -> Page {
-        var plan = try plan(for: .all([condition, .facet(.root)]), joiningItems: true)
-        let stories = try count(plan, from: window.offset)
-        let first = preferred.map { $0.sql(arguments: &plan.arguments) + " DESC, " } ?? ""
-        let best = try items(of: plan, orderedBy: first + "score DESC, comments DESC, key DESC", window: window)
-        guard stories.isTotalExact else { return Page(total: stories.total, isTotalExact: false, items: best) }
-        let rest = Window(offset: max(0, window.offset - stories.total), limit: window.limit - best.count)
-        var page = condition.needsRoot ? Page() : try newest(.all([condition, .not(.facet(.root))]), window: rest)
+        var plan = try plan(for: .all([condition, .facet(.root)]), isRanked: true)
+        let first = preferred.map { $0.sql(words: "root_words", arguments: &plan.arguments) + " DESC, " } ?? ""
+        let wantsOnlyComments = condition.conjuncts.contains { if case .facet(.comment) = $0 { true } else { false } }
+        let stories =
+            wantsOnlyComments
+            ? Page() : try page(of: plan, orderedBy: first + "score DESC, comments DESC, key", window: window)
+        guard stories.isTotalExact, !condition.needsRoot else { return stories }
+        let rest = Window(offset: max(0, window.offset - stories.total), limit: window.limit - stories.items.count)
+        var page = try newest(.all([condition, .facet(.comment)]), window: rest)
         page.total += stories.total
-        page.items = best + page.items
+        page.items = stories.items + page.items
         return page
     }
 
@@ -76,37 +82,41 @@ struct ItemIndex {
         var arguments: [String]
     }
 
-    private func plan(for condition: Condition, joiningItems: Bool = false) throws -> Plan {
+    private func plan(for condition: Condition, isRanked: Bool = false) throws -> Plan {
         let parts = try resolvingIDs(in: condition).conjuncts
         var matched = parts.filter { $0.match != nil }
         var keys = (first: 0, last: Int.max)
         var rest: [Condition] = []
         for part in parts where part.match == nil {
             if case .number(.time, let range) = part {
-                keys.first = max(keys.first, IndexedItem.keys(at: range.lowerBound).lowerBound)
-                keys.last = min(keys.last, IndexedItem.keys(at: range.upperBound).upperBound)
+                keys.first = max(keys.first, IndexedItem.keys(at: range.upperBound).lowerBound)
+                keys.last = min(keys.last, IndexedItem.keys(at: range.lowerBound).upperBound)
                 // The keys tell all, except of an item that has no time or an absurd one.
                 if IndexedItem.keyedTimes.contains(range.lowerBound), range.upperBound == .max { continue }
             }
             rest.append(part)
         }
         let onlyRoots = condition.needsRoot
-        // The index of roots answers these alone.
-        if onlyRoots, matched.allSatisfy({ if case .facet(.root) = $0 { true } else { false } }) { matched = [] }
-        if onlyRoots, !matched.isEmpty { matched.append(.facet(.root)) }
-        let table = onlyRoots ? "items INDEXED BY roots" : "items"
+        if onlyRoots { matched.removeAll { if case .facet(.root) = $0 { true } else { false } } }
+        let isByScore =
+            matched.isEmpty && keys == (0, .max)
+            && (isRanked
+                || rest.contains {
+                    if case .number(.score, let range) = $0 { range.lowerBound >= Self.rareScore } else { false }
+                })
+        let (words, table) =
+            onlyRoots
+            ? ("root_words", "items INDEXED BY \(isByScore ? "best_roots" : "roots")") : ("item_words", "items")
+        let key = matched.isEmpty ? "key" : "\(words).rowid"
         var arguments = matched.isEmpty ? [] : [Condition.all(matched).match].compactMap { $0 }
-        var tests = rest.map { $0.sql(arguments: &arguments) } + (onlyRoots ? ["parent IS NULL"] : [])
-        let key = matched.isEmpty ? "key" : "item_words.rowid"
-        let bounds = "\(key) BETWEEN \(keys.first) AND \(keys.last)"
-        guard !matched.isEmpty else {
-            return Plan(
-                source: "\(table) WHERE \(([bounds] + tests).joined(separator: " AND "))", key: key,
-                arguments: arguments)
+        var tests = rest.map { $0.sql(words: words, arguments: &arguments) } + (onlyRoots ? ["parent IS NULL"] : [])
+        var tables = table
+        if !matched.isEmpty {
+            let needsItems = isRanked || !rest.isEmpty
+            tests = ["\(words) MATCH ?"] + (needsItems ? ["key = \(key)"] + tests : [])
+            tables = needsItems ? "\(words) CROSS JOIN \(table)" : words
         }
-        let needsItems = joiningItems || !rest.isEmpty
-        tests = ["item_words MATCH ?", bounds] + (needsItems ? ["key = \(key)"] + tests : [])
-        let tables = needsItems ? "item_words CROSS JOIN \(table)" : "item_words"
+        tests.append("\(key) BETWEEN \(keys.first) AND \(keys.last)")
         return Plan(source: "\(tables) WHERE \(tests.joined(separator: " AND "))", key: key, arguments: arguments)
     }
 
@@ -127,18 +137,19 @@ struct ItemIndex {
         return .all([condition] + (try condition.conjuncts.filter { $0.match == nil }.compactMap(thread)))
     }
 
-    private func count(_ plan: Plan, from offset: Int) throws -> Page {
-        let limit = offset + Self.maxCounted
-        let sql = "SELECT count(*) FROM (SELECT 1 FROM \(plan.source) LIMIT ?)"
-        let total = try database.rows(sql, arguments: plan.arguments + [limit + 1]) { $0.int(0) }[0]
-        return Page(total: min(total, limit), isTotalExact: total <= limit)
-    }
-
-    private func items(of plan: Plan, orderedBy order: String, window: Window) throws -> [Found] {
-        let sql = "SELECT \(plan.key) FROM \(plan.source) ORDER BY \(order) LIMIT ? OFFSET ?"
-        let keys = try database.rows(sql, arguments: plan.arguments + [window.limit, window.offset]) { $0.int(0) }
-        return try keys.compactMap { key in
+    /// One pass gives both the count and the page.
+    private func page(of plan: Plan, orderedBy order: String, window: Window) throws -> Page {
+        let limit = window.offset + Self.maxCounted
+        var (count, keys): (Int, [Int]) = (0, [])
+        _ = try database.rows(
+            "SELECT \(plan.key) FROM \(plan.source) ORDER BY \(order) LIMIT ?", arguments: plan.arguments + [limit + 1]
+        ) { row in
+            if count >= window.offset, keys.count < window.limit { keys.append(row.int(0)) }
+            count += 1
+        }
+        let items = try keys.compactMap { key in
             try database.first("SELECT id FROM items WHERE key = ?", key) { $0.int(0) }.flatMap(item)
         }
+        return Page(total: min(count, limit), isTotalExact: count <= limit, items: items)
     }
 }

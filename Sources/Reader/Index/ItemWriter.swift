@@ -7,8 +7,16 @@ import ThreadmillDocuments
 struct ItemWriter {
     private struct Edit {
         let key: Int
+        let isRoot: Bool
         let columns: [String]
         let isRemoval: Bool
+
+        init(_ item: IndexedItem, isRemoval: Bool) {
+            key = item.key
+            isRoot = item.record.parent == nil
+            columns = item.columns
+            self.isRemoval = isRemoval
+        }
     }
 
     private let database: Database
@@ -29,7 +37,7 @@ struct ItemWriter {
         }
         var rivals: [Int] = []
         for item in gone.keys {
-            if let old = try take(item) { edits.append(Edit(key: old.key, columns: old.columns, isRemoval: true)) }
+            if let old = try take(item) { edits.append(Edit(old, isRemoval: true)) }
             rivals += try database.rows("DELETE FROM rivals WHERE item = ? RETURNING thread", item) { $0.int(0) }
         }
         guard let thread, let document else {
@@ -45,27 +53,30 @@ struct ItemWriter {
     /// Call before the transaction ends. The sort is stable, so the edits of one item stay in order.
     mutating func finish() throws {
         for edit in edits.sorted(by: { $0.key < $1.key }) {
-            try database.run(
-                "INSERT INTO item_words (item_words, rowid, title, text, url, facets) VALUES (?, ?, ?, ?, ?, ?)",
-                edit.isRemoval ? "delete" : nil, edit.key, edit.columns[0], edit.columns[1], edit.columns[2],
-                edit.columns[3])
+            for table in edit.isRoot ? ["item_words", "root_words"] : ["item_words"] {
+                try database.run(
+                    "INSERT INTO \(table) (\(table), rowid, title, text, url, facets) VALUES (?, ?, ?, ?, ?, ?)",
+                    edit.isRemoval ? "delete" : nil, edit.key, edit.columns[0], edit.columns[1], edit.columns[2],
+                    edit.columns[3])
+            }
         }
         edits = []
     }
 
     private mutating func put(_ item: IndexedItem, bytes: [UInt8], digest: Int) throws {
-        let (record, old, columns) = (item.record, try take(item.record.id), item.columns)
+        let (record, old) = (item.record, try take(item.record.id))
         if let old, old.record.threadID != record.threadID {
             try database.run("INSERT OR IGNORE INTO rivals VALUES (?, ?)", record.id, old.record.threadID)
         }
-        if case let oldColumns = old?.columns, oldColumns != columns || old?.key != item.key {
-            if let old, let oldColumns { edits.append(Edit(key: old.key, columns: oldColumns, isRemoval: true)) }
-            edits.append(Edit(key: item.key, columns: columns, isRemoval: false))
+        let (removal, addition) = (old.map { Edit($0, isRemoval: true) }, Edit(item, isRemoval: false))
+        if removal?.columns != addition.columns || removal?.key != addition.key {
+            edits += [removal, addition].compactMap { $0 }
         }
         try database.run("INSERT INTO records VALUES (?, ?)", record.id, bytes)
         try database.run(
-            "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", item.key, record.id, record.threadID,
-            record.parent, record.depth, record.time?.unixSeconds, record.score, record.commentCount, digest)
+            "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", item.key, record.id, record.threadID,
+            record.parent, record.depth, record.time?.unixSeconds, record.score, record.commentCount,
+            Condition.rootTypes.firstIndex { $0 == record.type }, digest)
     }
 
     /// Removes an item from all but FTS5, and returns it.

@@ -73,29 +73,24 @@ extension Router {
         }
         let query = Query(text)
         return workers.query { index in
-            let (index, view) = (index.entries, try BookmarkFilter(bookmarks, request))
-            let numbered = try Int(text.trimmed.removingPrefix("#") ?? text.trimmed).flatMap(index.comic(numbered:))
-            var seen = Set<EntryKey>()
-            let matches = try ([numbered].compactMap { $0 } + index.matches(for: query, titlesOnly: scope == "title"))
-                .filter { match in
-                    let isWanted =
-                        kind.isEmpty || match.key.kind == kind || (kind == "feed" && match.key.kind.hasPrefix("feed:"))
-                    // Drops repeats: a hit can be in several searches, and a comic can match by both number and text.
-                    return isWanted && view.shows(match.key)
-                        && (match.key.kind == "thread" || seen.insert(match.key).inserted)
-                }
-            return Response.page(
-                total: matches.count,
-                items: try window.of(matches).map { view.marking(try index.describe($0, for: query), $0.key) })
+            let (search, view) = (
+                EntrySearch(database: index.database, query: query), try BookmarkFilter(bookmarks, request)
+            )
+            let scope = EntrySearch.Scope(
+                titlesOnly: scope == "title", kind: kind.isEmpty ? nil : kind, hidden: view.hidden,
+                only: view.isFavouritesOnly ? view.favourites : nil)
+            let found = try search.page(window, in: scope, comic: Int(text.trimmed.removingPrefix("#") ?? text.trimmed))
+            return .page(
+                total: found.total, items: try found.matches.map { view.marking(try search.describe($0), $0.key) })
         }
     }
 }
 
 /// Applies the user's favourites and hidden entries to the results of one request.
 struct BookmarkFilter {
-    private let favourites: Set<EntryKey>
-    private let hidden: Set<EntryKey>
-    private let isFavouritesOnly: Bool
+    let favourites: Set<EntryKey>
+    let hidden: Set<EntryKey>
+    let isFavouritesOnly: Bool
 
     init(_ bookmarks: Bookmarks, _ request: Request) throws {
         (favourites, hidden, isFavouritesOnly) = (

@@ -15,6 +15,8 @@ package struct StoreExport {
         case items, raw, threads, ranks
     }
 
+    package typealias Row = any JSONWritable & Sendable
+
     private let store: Store
 
     /// A store of an earlier release is upgraded first, unless a materializer is using it.
@@ -43,9 +45,15 @@ package struct StoreExport {
     ///   - rows: Which.
     ///   - filter: For threads and ranks it is matched against the story.
     ///   - emit: Takes each row. It writes itself as a JSON object.
-    package func forEach(_ rows: Rows, where filter: Filter?, emit: (any JSONWritable) throws -> Void) throws {
+    package func forEach(_ rows: Rows, where filter: Filter?, emit: (Row) throws -> Void) throws {
         var selector = try Selector(filter: filter, store: store)
         switch rows {
+        case .items where filter == nil:
+            try store.scanItems(after: 0) { row in
+                guard row.item.isLive, let placement = row.placement else { return true }
+                try emit(UncleanedRecord(item: row.item, placement: placement, story: selector.maker.story(row.thread)))
+                return true
+            }
         case .items:
             try store.scanItems(after: 0) { row in
                 if let record = try selector.maker.record(of: row), selector.matches(record) { try emit(record) }
@@ -99,6 +107,15 @@ package struct StoreExport {
         mutating func matches(story: Int) throws -> Bool {
             try filter == nil || ItemID(story).flatMap(store.item).map { try matches($0) } == true
         }
+    }
+
+    /// Leaves the cleaning of its text, which is most of the work, to whoever writes it.
+    private struct UncleanedRecord: JSONWritable {
+        let item: Item
+        let placement: Placement
+        let story: StoryList.Story
+
+        func write(to json: inout JSONWriter) { ItemRecord(item, at: placement, under: story).write(to: &json) }
     }
 
     private struct WrittenJSON: JSONWritable {

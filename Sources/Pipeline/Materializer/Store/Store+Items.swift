@@ -115,11 +115,14 @@ struct ItemRecordMaker {
 
     /// Nil if the item has no record.
     mutating func record(of row: ItemRow) throws -> ItemRecord? {
-        guard let placement = row.placement else { return nil }
-        if let story = stories[row.thread] { return ItemRecord(row.item, at: placement, under: story) }
+        try row.placement.flatMap { ItemRecord(row.item, at: $0, under: try story(row.thread)) }
+    }
+
+    mutating func story(_ root: ItemID) throws -> StoryList.Story {
+        if let story = stories[root] { return story }
         if stories.count >= Self.maxStories { stories = [:] }
-        let story = try store.summary(of: row.thread, rank: 0)
-        stories[row.thread] = story
-        return ItemRecord(row.item, at: placement, under: story)
+        let story = try store.summary(of: root, rank: 0)
+        stories[root] = story
+        return story
     }
 }
