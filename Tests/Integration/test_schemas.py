@@ -62,6 +62,13 @@ def test_a_field_that_is_unknown_or_absent_is_noticed_through_the_shared_parts()
             check(wrong, "thread.schema.json")
 
 
+def test_documents_of_the_first_release_still_fit():
+    documents = [json.loads(path.read_text()) for path in (ROOT / "Tests/UnitTests/Fixtures/v1").glob("*/**/*.json")]
+    assert {document["kind"] for document in documents} >= {"feed", "comic"}
+    for document in documents:
+        check(document, f"{document['kind']}.schema.json")
+
+
 def check_topics(rig, prefix):
     description, kinds = load("asyncapi.yaml"), set()
     for name in ("threads", "comics", "lists", "items", "ranks", "changes"):

@@ -275,7 +275,9 @@ paths:
                 - {$ref: common.schema.json#/$defs/storyFields}
                 required: [version, comments]
                 properties:
-                  version: {type: string}
+                  version:
+                    type: string
+                    description: Covers only the comments. A vote or a new title changes revision, and not this.
                   comments:
                     type: array
                     items:
