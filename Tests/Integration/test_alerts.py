@@ -260,7 +260,7 @@ def test_every_mistake_in_the_file_is_reported_at_once_and_without_its_secrets(r
 
 
 def test_each_recipe_fires_once_for_what_it_promises_and_not_for_history(rig, hooks):
-    section = (ROOT / "docs/alerts.md").read_text().partition("\n## Recipes")[2].partition("\n## ")[0]
+    section = (ROOT / "docs/alerts.md").read_text().partition("\n## Examples")[2].partition("\n## ")[0]
     recipes = [json.loads(block) for block in re.findall(r"(?ms)^```json\n(.*?)^```", section)]
     examples = json.loads((ROOT / "examples/alerts.json").read_text())
     assert recipes == [{key: alert[key] for key in ("name", "where")} for alert in examples]

@@ -170,7 +170,7 @@ def demo(tmp_path_factory):
     rig.env["PATH"] = f"{BINARY.parent}:{rig.env['PATH']}"
     rig.env["THREADMILL_OUT"] = str(rig.folder / "out-demo")
     try:
-        for script in blocks("Try it", "sh") + blocks("Recipes", "sh"):
+        for script in blocks("Try it", "sh") + blocks("Loading an export", "sh"):
             shell = rig.spawn("sh", "-ec", script)
             assert shell.wait(60) == 0, shell.said.read_text()
         yield rig
