@@ -74,7 +74,7 @@ lab: build
 
 # Debian's Compose is too old for the file, so without Docker's own it comes from conda-forge.
 tools: $(VENV)/ready
-	@deploy/install-packages.sh chromium fonts-dejavu-core promtool=prometheus dpkg-dev git
+	@deploy/install-packages.sh chromium fonts-dejavu-core promtool=prometheus dpkg-dev git curl jq kcat sqlite3
 	@docker compose version >/dev/null 2>&1 || [ -x .build/compose/bin/docker-compose ] \
 		|| ! command -v micromamba >/dev/null || micromamba create -q -y -p "$(CURDIR)/.build/compose" -c conda-forge docker-compose
 
