@@ -41,6 +41,9 @@ struct FeedTests {
         ("<pre>a\n  b &lt;c&gt;</pre><style>p{}</style><script>x<y</script>", "a\n  b <c>"),
         ("<blockquote><p>Said.</blockquote>&check; &#146; 1 < 2 &amp;amp; é 東京", "> Said.\n\n✓ ’ 1 < 2 &amp; é 東京"),
         ("Typed &amp; escaped.\n\nTwo\nlines.", "Typed & escaped.\n\nTwo\nlines."),
+        ("<em>R&amp;D it&#8217;s</em><pre><code>a &lt; b</code></pre>", "R&D it’s\n\na < b"),
+        ("10<sup>3</sup> 1<sup>st</sup> <del>300</del><ins>250</ins>", "10^3 1st 300 250"),
+        ("<table><tr><td><td>50<td><td>7</table>", "| 50 | | 7"),
         ("a</div></body></html><p>b", "a\n\nb"),
     ])
     func `a feed's HTML reads as it would in a browser`(html: String, text: String) {
@@ -78,7 +81,9 @@ struct FeedTests {
         let body = #"{"9": {"a": " ", "b": {"c": "second"}}, "8": {"a": "first", "b": {"c": "no"}}}"#
         let entries = try cleaned(body, #", "text": ["a", "b.c"]"#)
         #expect(entries.map(\.id) == ["9", "8"] && entries.map(\.text) == ["second", "first"])
-        #expect(throws: ReadFailure.self) { try cleaned(#"{"error": {"code": 1}}"#, #", "text": "a""#) }
+        #expect(throws: ReadFailure.self) {
+            try cleaned(#"{"error": {"id": "slow", "a": "Wait."}}"#, #", "text": "a""#)
+        }
     }
 
     @Test func `a JSON Feed needs only a name and a URL`() throws {
@@ -98,7 +103,7 @@ struct FeedTests {
         "1772352000", "1772352000.5",
     ])
     func `a time is read in each usual form`(text: String) {
-        #expect(FeedMapping.unixTime(text) == 1_772_352_000)
+        #expect(FeedMapping.unixTime(text) == 1_772_352_000 && FeedMapping.unixTime("20260301") == nil)
     }
 
     @Test func `queries that differ only in their signs get names of their own, and the first keeps its name`() throws {

@@ -53,6 +53,15 @@ package enum HTMLParser {
 }
 
 private func record(_ event: HTMLParser.Event, in context: UnsafeMutableRawPointer?) {
-    context?.assumingMemoryBound(to: xmlParserCtxt.self).pointee._private
-        .assumingMemoryBound(to: [HTMLParser.Event].self).pointee.append(event)
+    guard
+        let events = context?.assumingMemoryBound(to: xmlParserCtxt.self).pointee._private.assumingMemoryBound(
+            to: [HTMLParser.Event].self)
+    else { return }
+    // libxml2 gives a text in pieces, and cuts it at each entity.
+    guard case .text(let piece) = event, case .text(var text) = events.pointee.last else {
+        return events.pointee.append(event)
+    }
+    events.pointee.removeLast()
+    text += piece
+    events.pointee.append(.text(text))
 }

@@ -64,10 +64,12 @@ struct FeedMapping: Sendable {
         if let elements = list.elements { return elements.map { (nil, $0) } }
         if let members = list.members?.filter({ $0.value != .null }), members.allSatisfy({ $0.value.members != nil }) {
             // An error reply is an object too, so a whole reply must show that it holds entries.
-            let paths = [id, title, text].compactMap { $0 }
-            if items != nil
-                || members.contains(where: { member in paths.contains { $0.value(in: member.value) != .null } })
-            {
+            let holdsEntries = members.contains { member in
+                id.value(in: member.value).scalarText == member.key
+                    || (member.key != "error"
+                        && [title, text].contains { $0?.value(in: member.value) ?? .null != .null })
+            }
+            if items != nil || holdsEntries {
                 return members.map { ($0.key, $0.value) }
             }
         }
@@ -101,6 +103,8 @@ struct FeedMapping: Sendable {
 
     /// From Unix seconds, RFC 3339 or RFC 822.
     static func unixTime(_ text: String) -> Int? {
+        // A smaller number is a year, or a date with no dashes.
+        guard Double(text.trimmed).map({ $0 >= 1e8 }) ?? true else { return nil }
         let seconds =
             if let number = Double(text.trimmed) { Int(exactly: number.rounded(.down)) } else {
                 Timestamp.parsing(typed: text.trimmed)?.unixSeconds ?? MailDate.unixSeconds(text)

@@ -50,6 +50,7 @@ private struct MarkupReducer {
     /// What goes before the next word. Nil at the start of a block.
     private var gap: String?
     private var bullet = ""
+    private var isFirstCell = true
 
     init(base: WebAddress?) { self.base = base }
 
@@ -72,8 +73,12 @@ private struct MarkupReducer {
         case "br":
             if isWithin("pre") { markup += "\n" } else if gap != nil { gap = gap == "<br>" ? "<br><br>" : "<br>" }
         case "li": bullet = "• "
-        case "td", "th": if gap != nil { gap = " | " }
-        case "img": if gap == "" { gap = " " }
+        case "tr": isFirstCell = true
+        case "td", "th":
+            if !isFirstCell { gap = (gap?.hasSuffix("| ") == true ? gap ?? "" : " ") + "| " }
+            isFirstCell = false
+        case "sup": if gap == "", markup.utf8.last?.isASCIIDigit == true { gap = "^" }
+        case "img", "del", "s", "ins": if gap == "" { gap = " " }
         case "pre" where !isWithin("pre"): markup += "<pre>"
         case "a":
             let target = href.flatMap { WebAddress(reference: PlainText.title($0), relativeTo: base) }
@@ -93,6 +98,7 @@ private struct MarkupReducer {
             anchor = ""
         }
         if name == "li" { bullet = "" }
+        if name == "del" || name == "s", gap == "" { gap = " " }
         if name == "pre", !isWithin("pre") { markup += "</pre>" }
         if Self.blocks.contains(name) { endBlock() }
     }
@@ -110,6 +116,8 @@ private struct MarkupReducer {
         for (index, word) in words.enumerated() {
             if index > 0, gap == "" { gap = " " }
             guard !word.isEmpty else { continue }
+            // 10^3 is a power, and 1st is not.
+            if gap == "^", word.first?.isASCIILetter == true { gap = "" }
             markup += gap ?? (isWithin("blockquote") ? "&gt; " : "") + bullet
             (gap, bullet) = ("", "")
             append(String(decoding: word, as: UTF8.self))
