@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+IMPORT = re.compile(r"(?m)^(?:@testable |internal )?import (\w+)")
 MACHINES = ("Producer", "Fetcher")
 # Hashing is the one thing that they take from outside Swift.
 ALLOWED_IN_MACHINES = {"CXXHash"}
@@ -22,7 +23,7 @@ def main() -> int:
         name: "\n".join((ROOT / target["path"] / source).read_text() for source in target["sources"])
         for name, target in targets.items()
     }
-    imports = {name: set(re.findall(r"(?m)^(?:@testable |internal )?import (\w+)", text)) for name, text in code.items()}
+    imports = {name: set(IMPORT.findall(text)) for name, text in code.items()}
 
     mistakes: list[str] = []
     for name, target in targets.items():
