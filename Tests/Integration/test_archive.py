@@ -251,7 +251,7 @@ def test_raw_rows_are_upstreams_and_fit_clickhouses_own_32_bit_columns(rig):
     poll = site.add(type="poll", title="Which?", score=3, descendants=1, parts=[1002])
     site.add(type="pollopt", poll=poll, text="This", score=2)
     site.comment(poll, "It&#x27;s <i>dead</i>", dead=True, unheard_of={"a": [1]})
-    site.comment(poll, "", deleted=True)
+    del site.items[site.comment(poll, "", deleted=True)]["text"]
     rig.run("backfill --ids 1001-1004")
     assert rig.export("--rows", "raw") == list(site.items.values())
     rig.run("export --rows raw --to raw.jsonl")

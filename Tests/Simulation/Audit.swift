@@ -88,6 +88,7 @@ struct Audit {
             }
             guard file["complete"] == .bool(true) else {
                 if failedLastReads(of: story) >= Self.triesOfLastRead { continue }
+                if plan.mayGiveUpItems, site.pastStories.contains(story) { continue }
                 return "thread \(story) was let go while incomplete"
             }
             let held = Set((file["comments"].elements ?? []).compactMap(\.["id"].int))
@@ -139,8 +140,9 @@ struct Audit {
             guard next.revision > last.revision || next.bytes == last.bytes else {
                 return "a revision of \(json["id"].jsonText) fell or was reused"
             }
-            // Scores only ever rise here. But where two fetchers read one item at once, only their clocks order the reads.
-            let mayMisorder = plan.has(.wrongClocks) && (plan.uses(.wholeSite) || plan.uses(.backfill))
+            // Scores only ever rise here. But a read by ID and a thread's own may run at once in two fetchers, whose
+            // stamps differ by their clocks and by how late their jobs came.
+            let mayMisorder = plan.uses(.wholeSite) || plan.uses(.backfill)
             guard next.score >= last.score || plan.has(.staleReplies) || plan.has(.restores) || mayMisorder else {
                 return "an old read of \(json["id"].jsonText) undid a newer one"
             }

@@ -17,7 +17,8 @@ package final class Simulation {
 
     private static let tick = Duration.milliseconds(100)
     private static let stormTicks = 250
-    private static let maxCalm = Duration.seconds(300)
+    /// Longer than the five minutes after which a snapshot that the broker refused is made again.
+    private static let maxCalm = Duration.seconds(420)
     /// A stall must show within this.
     private static let maxDenial = Duration.seconds(30)
 

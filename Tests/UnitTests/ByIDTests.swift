@@ -113,6 +113,16 @@ struct ByIDTests {
         #expect(asked.last == ItemsJob(.archive, [3]) && archive?.orders.last?.state == .done(unreadable: 0))
     }
 
+    @Test func `an item that a later backfill fills in makes no event`() throws {
+        try order(1...2)
+        try take(.backfill, [item(1, kids: [2])], failures: [2: absent])
+        for round in 1...5 { try take(.archive, [item(1, kids: [2])], failures: [2: absent], at: Double(round * 20)) }
+        #expect(harness.json("hn/threads/1.json")["complete"] == .bool(false))
+        try order(1...2, name: 2)
+        try take(.archive, [item(2, parent: 1)], at: 200)
+        #expect(comments(of: 1) == [2] && harness.values(on: .changes).isEmpty)
+    }
+
     @Test func `in an outage nothing is covered, but an item that fails beside a good one is given up`() throws {
         try order(1...2)
         try take(.backfill, [item(1)], failures: [2: unwell])

@@ -251,6 +251,20 @@ struct MaterializerTests {
         #expect(harness.controls.contains(.alarm))
     }
 
+    @Test func `alarms are spaced, and one that must wait outlasts a restart`() throws {
+        func dropRecords(at seconds: Double) throws {
+            try harness.take(values: [Snapshot(story, asOf: stamp(0)).encoded], skipping: 3, at: at(seconds))
+        }
+        var alarms: Int { harness.controls.count { $0 == .alarm } }
+        for seconds in [10.0, 11, 12] { try dropRecords(at: seconds) }
+        #expect(alarms == 1)
+        try harness.take(at: at(15))
+        try dropRecords(at: 16)
+        #expect(alarms == 2)
+        try harness.start()
+        #expect(alarms == 3)
+    }
+
     @Test func `a document too large for Kafka is still written, and a dead letter names it`() throws {
         var huge = item(1)
         huge.by = String(repeating: "x", count: Topic.maxRecordBytes)

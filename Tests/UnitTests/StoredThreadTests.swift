@@ -147,6 +147,13 @@ struct StoredThreadTests {
         #expect(document(thread)?.missing == [MissingItem(id: 1, reason: "HTTP 503")])
     }
 
+    @Test func `a last read that succeeds, and then fails when its job is repeated, is tried again`() {
+        let leaving = Following(false, at: stamp(1))
+        var thread = fold(read([item(1)]), read([item(1)], following: leaving))
+        thread.merge(read([item(1, kids: [2])], failures: [2: "HTTP 503"], following: leaving), at: t0)
+        #expect(thread.needsReread)
+    }
+
     @Test func `a last read that has lost one of its parts lets nothing go, and asks for another`() {
         var last = read(
             [item(1, kids: [2], readAt: stamp(6)), item(2, text: "new", readAt: stamp(6))],

@@ -200,9 +200,14 @@ package struct Fetcher: Machine {
         waiting[topicPartition.topic]?.countRead()
         switch (outcome.resource, outcome.result) {
         case (.item, .success): health.readItem()
-        case (.item(let id), .failure(let failure)) where tasks.work[outcome.owner]?.pending.subject == .thread(id):
-            let wasReadable = cache[id, in: topicPartition]?.outline?.holds(id) == true
-            health.failedToRead(story: id, wasReadable: wasReadable, reason: failure.reason)
+        case (.item(let id), .failure(let failure)):
+            guard case .thread(let root) = tasks.work[outcome.owner]?.pending.subject else { break }
+            let wasReadable = cache[root, in: topicPartition]?.outline?.holds(id) == true
+            if id == root {
+                health.failedToRead(story: id, wasReadable: wasReadable, reason: failure.reason)
+            } else if wasReadable {
+                health.failedToReadAgain(comment: id)
+            }
         default: break
         }
         tasks.absorb(outcome, at: now, actions: &actions)

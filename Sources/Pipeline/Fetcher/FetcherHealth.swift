@@ -3,8 +3,8 @@ import Messages
 
 /// The signs that a fetcher is not doing its job, although it is running.
 struct FetcherHealth: Sendable {
-    /// So many stories in a row that cannot be read show that the site gives no items at all.
-    static let failingStoriesForOutage = 3
+    /// So many items in a row that cannot be read, a story among them, show that the site gives no items at all.
+    static let failingItemsForOutage = 3
     static let maxFailingStories = 1000
     /// A greater difference from the producer's wall clock is reported, once it has lasted this long too.
     static let maxClockSkew = Duration.seconds(5)
@@ -13,11 +13,20 @@ struct FetcherHealth: Sendable {
 
     /// The stories that have failed since any item was last read, each with whether it was readable once.
     private var failingStories: [ItemID: Bool] = [:]
+    /// The first few comments that were readable once, and have failed since any item was last read.
+    private var failingComments = Set<ItemID>()
     private var lastFailure = ""
     private var skew: (amount: Duration, since: Instant, seenAt: Instant)?
     private var outrunAt = Instant.distantPast
 
-    mutating func readItem() { if !failingStories.isEmpty { failingStories = [:] } }
+    mutating func readItem() {
+        if !failingStories.isEmpty { failingStories = [:] }
+        if !failingComments.isEmpty { failingComments = [] }
+    }
+
+    mutating func failedToReadAgain(comment: ItemID) {
+        if failingComments.count < Self.failingItemsForOutage { failingComments.insert(comment) }
+    }
 
     mutating func failedToRead(story: ItemID, wasReadable: Bool, reason: String) {
         if failingStories.count < Self.maxFailingStories { failingStories[story] = wasReadable }
@@ -37,7 +46,8 @@ struct FetcherHealth: Sendable {
         // A story that is no longer followed may never be tried again, so it would count for good.
         let verdicts = failingStories.isEmpty ? [] : followed.map { failingStories[$0] }
         let areAllFailing = !verdicts.contains(nil) && verdicts.contains(true)
-        if areAllFailing || verdicts.count(where: { $0 != nil }) >= Self.failingStoriesForOutage {
+        let stories = verdicts.count { $0 != nil }
+        if areAllFailing || (stories > 0 && stories + failingComments.count >= Self.failingItemsForOutage) {
             problems.append(Problem(.stalled, "No item can be read from Hacker News: \(lastFailure)."))
         }
         if let (amount, since, seenAt) = skew, seenAt - since >= Self.maxClockSkew, now - seenAt < .minutes(1) {

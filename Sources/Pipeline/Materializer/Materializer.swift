@@ -30,6 +30,7 @@ package final class Materializer {
 
     private var pairing: BrokerPairing
     private var intake: Intake
+    private var alarm: GapAlarm
     private var audit: FileAudit
     private var rereads = RereadSchedule()
     private var wants = WantQueue()
@@ -82,6 +83,7 @@ package final class Materializer {
         pairing = try BrokerPairing(
             store: store, topics: topics, settings: settings, log: controlLog, freshToken: freshToken)
         intake = Intake(topics: topics, broker: settings.broker, offsets: try store.offsets())
+        alarm = try GapAlarm(store: store)
         audit = FileAudit(store: store, disk: disk)
         statusWriter = StatusWriter(
             health: PipelineHealth(
@@ -101,7 +103,7 @@ package final class Materializer {
         guard !hasOutboxEntries else { return .distantPast }
         return min(
             pending.isEmpty ? .distantFuture : nextSummary, statusWriter.nextDue, audit.nextDue, rereads.nextDue,
-            wants.nextDue)
+            wants.nextDue, alarm.nextDue)
     }
 
     /// Takes a batch, which may be empty, and does whatever else is due. When it returns, all of it is on disk and in Kafka.
@@ -177,7 +179,7 @@ package final class Materializer {
 
     // MARK: Taking records in
 
-    /// Junk and lost records are reported before their offsets are stored, so neither goes unsaid.
+    /// Junk and lost records are dealt with before their offsets are stored, so a crash hides neither.
     private func take(_ records: [ConsumerRecord], at now: Now) throws -> Intake.Batch {
         let batch = try intake.decode(records)
         bytesUntilRestatement -= batch.controlBytes
@@ -190,7 +192,11 @@ package final class Materializer {
         try deadLetterSender(at: now.instant).send(batch.deadLetters)
         if let gap = batch.gap {
             log(.warning, "Records of \(gap) were dropped before they were read. Asking for everything again.")
+            try alarm.foundGap()
+        }
+        if now.instant >= alarm.nextDue {
             try announce([Control(.alarm, stamp: latestStamp)])
+            try alarm.wasRaised(at: now.instant)
             wants.askAgain()
         }
         return batch

@@ -72,10 +72,8 @@ extension BatchWriter {
         guard let walk, let rendering = threads.rendering(of: thread) else { return }
         try ranks.threadChanged(root, at: min(now, WallTime(microseconds: walk.root.readAt.microseconds)))
 
-        // The past makes no events.
-        let isSilent = update.diff.before == nil && thread.stored.isArchived && !thread.stored.following.isFollowed
         var changes =
-            isSilent && !thread.stored.isTracked
+            isFirstReadOfThePast(update.diff, in: thread.stored)
             ? nil : ChangeSet(update.diff, of: root, story: rendering.story, newsSince: firstPass)
         // In a followed thread, a backfill is only just ahead of the notices.
         changes?.isFromBackfill =
@@ -85,6 +83,14 @@ extension BatchWriter {
         try reviser.revise(
             .thread(root.rawValue), as: RenderedDocument(thread: rendering, hasFile: thread.stored.hasFile),
             changes: changes, at: now)
+    }
+
+    /// The past makes no events. Its first read goes on for as long as the thread has items missing.
+    private func isFirstReadOfThePast(_ diff: ThreadDiff, in thread: StoredThread) -> Bool {
+        guard let before = diff.before else {
+            return thread.isArchived && !thread.following.isFollowed && !thread.isTracked
+        }
+        return thread.isOnlyArchived && !before.missing.isEmpty
     }
 
     /// Notes whether the thread must be read again, and which jobs have been answered.

@@ -116,6 +116,8 @@ package final class Store {
         /// The ceiling that the broker had when the store was found to be behind it.
         case restoredFloor = "restored_floor"
         case latestStamp = "latest_stamp"
+        /// Present while a ``GapAlarm`` waits to be raised.
+        case owedAlarm = "owed_alarm"
         case retentionClockOffset = "retention_clock_offset"
         /// How many thread files were found that some other store had written.
         case strayFiles = "stray_files"

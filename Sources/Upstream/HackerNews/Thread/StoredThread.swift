@@ -48,6 +48,9 @@ package struct StoredThread: Equatable, Sendable {
         return changedItems
     }
 
+    /// Backfills have brought it, and nothing else has ever asked for it.
+    package var isOnlyArchived: Bool { isArchived && !isTracked && following == Following(false, at: .distantPast) }
+
     /// Every try at a last read has failed, so nothing will mend it.
     var isGivenUp: Bool { rereadState.failedLastReads >= Self.maxLastReads }
 
@@ -175,7 +178,7 @@ package struct StoredThread: Equatable, Sendable {
         guard decision.decidedAt >= following.decidedAt, decision.isFollowed || read.isWhole else { return }
         if decision.isFollowed || !hasFailed {
             rereadState.failedLastReads = 0
-        } else if decision.decidedAt > following.decidedAt {
+        } else if decision.decidedAt > following.decidedAt || rereadState.failedLastReads == 0 {
             rereadState.failedLastReads += 1
         }
         let isStillTrying = following.isFollowed && hasFailed && !isGivenUp
