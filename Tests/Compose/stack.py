@@ -50,7 +50,7 @@ def http(url, method="GET"):
 class Stack:
     def __init__(self, folder):
         self.folder, self.out = folder, folder / "out-offline"
-        for part in ("Sources", "Tests", "Tools", "deploy"):
+        for part in ("Sources", "Tests", "Tools", "deploy", "docs/api"):
             shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
         for part in ("Package.swift", "docker-compose.yml", ".dockerignore"):
             shutil.copy(ROOT / part, folder)
