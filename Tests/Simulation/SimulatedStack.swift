@@ -50,6 +50,9 @@ final class SimulatedStack {
         for _ in 0..<environment.random.number(in: 1...3) { addFetcher() }
     }
 
+    /// The real materializer holds its simulated disk, which holds it in turn.
+    deinit { materializer.disconnect() }
+
     /// Why some worker is not ready, or nil if all are.
     var stall: String? { producer?.stall ?? fetchers.compactMap(\.stall).first ?? materializer.stall }
 
