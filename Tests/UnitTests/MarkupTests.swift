@@ -36,6 +36,11 @@ struct MarkupTests {
         #expect(CleanText(markup: markup).html == "<p>\(markup)</p>")
     }
 
+    @Test(arguments: ["42 boats sank", "2. Then it rained", "3.5% of them left", "- One of many", "🙂 so be it"])
+    func `a phrase that a space sets off from the sign is a quotation, whatever it starts with`(phrase: String) {
+        #expect(CleanText(markup: "&gt; \(phrase)").html == "<blockquote><p>\(phrase)</p></blockquote>")
+    }
+
     @Test func `a label that was cut short becomes its whole link, and links are listed once`() {
         let link = "<a href=\"https:&#x2F;&#x2F;e.test&#x2F;path?a&amp;b\" rel=\"nofollow\">"
         let clean = CleanText(markup: "\(link)https://e.test/p...</a> and \(link)more...</a>")

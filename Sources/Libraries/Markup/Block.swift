@@ -41,7 +41,7 @@ struct Block {
             let afterMark = bytes.firstIndex(from: first + 1) { !isSpace($0) }
             let isQuote =
                 !isPreformatted && bytes[first] == UInt8(ascii: ">") && afterMark <= last && !style(at: first).isCode
-                && Self.startsSentence(bytes[afterMark...last])
+                && Self.isQuotation(bytes[afterMark...last], isSetOff: afterMark > first + 1)
             html.append(literal: isPreformatted ? "<pre><code>" : isQuote ? "<blockquote><p>" : "<p>")
             writeRuns((isQuote ? afterMark : first)..<last + 1, of: bytes, to: &html, links: links)
             html.append(literal: isPreformatted ? "</code></pre>" : isQuote ? "</p></blockquote>" : "</p>")
@@ -54,9 +54,10 @@ struct Block {
 
     private func style(at offset: Int) -> Style { changes.last { $0.offset <= offset }?.style ?? opening }
 
-    /// Whether a `>` before this marks a quotation. Before anything else it may be part of what is said, as in `>50%`,
-    /// `>= 3`, `> $100`, `>>> x` and `>_<`, and so it is kept.
-    private static func startsSentence(_ text: Slice<UnsafeBufferPointer<UInt8>>) -> Bool {
+    /// Whether the `>` before this text marks a quotation: the text starts with a word, or is a phrase that a space sets
+    /// off from the sign. Otherwise the sign may be part of what is said, as in `>50%`, `>= 3`, `> 5 ms` and `>_<`.
+    private static func isQuotation(_ text: Slice<UnsafeBufferPointer<UInt8>>, isSetOff: Bool) -> Bool {
+        if isSetOff, text.split(separator: UInt8(ascii: " "), maxSplits: 2).count > 2 { return true }
         let start = String(decoding: text.prefix(16), as: UTF8.self).unicodeScalars
         return start.first { !"\"'“‘„«([*_.…•) ]".unicodeScalars.contains($0) }?.properties.isAlphabetic == true
     }
