@@ -135,7 +135,9 @@ package struct StoredThread: Equatable, Sendable {
     package mutating func prune(to walk: ThreadWalk) {
         if !failures.isEmpty { failures = failures.filter { items[$0.key] == nil && walk.reaches($0.key) } }
         rereadState.prune(to: walk)
-        guard items.count > walk.heldCount else { return }
+        // A tracked thread may get no sweep to bring back a comment that its parent lists late. Nor does age show that
+        // a comment is gone for good, since a clock that steps forward ages the newest one too.
+        guard !isTracked, items.count > walk.heldCount else { return }
         let oldest = rereadState.wholeReadAsOf - Self.graceForUnlinked
         for id in items.filter({ !walk.reaches($0.key) && $0.value.readAt <= oldest }).keys {
             noteChange(of: id, from: items.removeValue(forKey: id))
