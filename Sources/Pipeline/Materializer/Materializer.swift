@@ -78,7 +78,11 @@ package final class Materializer {
         // On a full disk nothing can be written, not even that a thread has expired, until some files have gone.
         if let retain = settings.retain {
             let due = try store.threads(unfollowedBefore: retentionClock.read(at: now) - retain, limit: .max)
-            for root in due { try disk.remove(DocumentKey.thread(root.rawValue).path) }
+            for key in due.map({ DocumentKey.thread($0.rawValue) }) {
+                // A file that is ahead of a restored store stays, until the store has taken its revision.
+                let isAhead = try disk.revision(of: key.path) ?? 0 > store.version(of: key)?.revision ?? 0
+                if !isAhead { try disk.remove(key.path) }
+            }
         }
         pairing = try BrokerPairing(
             store: store, topics: topics, settings: settings, log: controlLog, freshToken: freshToken)

@@ -52,7 +52,7 @@ struct OutboxRelay {
 
     /// - Parameters:
     ///   - now: The time.
-    ///   - beforePublishing: Called before each revision is published.
+    ///   - beforePublishing: Called before each revision is published, and before a document's file is removed.
     consuming func deliver(at now: WallTime, beforePublishing: () throws -> Void) throws -> Round {
         guard try store.hasOutboxEntries() else { return round }
         let entries = try store.entries(deferred: Self.deferredPerRound.documents)
@@ -103,7 +103,10 @@ struct OutboxRelay {
             value = bytes
             changes = nil
             round.hasAdoptedFiles = true
-        case .gone: try disk.remove(key.path)
+        case .gone:
+            // With the file goes the evidence of its revision, so the broker must have the raised ceiling first.
+            try beforePublishing()
+            try disk.remove(key.path)
         }
         round.documents.append(key.path)
         guard try entry.publishes || store.isPublishing(key.path) else { return }
