@@ -66,9 +66,7 @@ extension Store {
     }
 
     /// The copy that counts.
-    func item(_ id: ItemID) throws -> ItemRow? {
-        try database.rows(Self.selectItems + " WHERE id = ?", id.rawValue, read: Self.row).max { $1.outranks($0) }
-    }
+    func item(_ id: ItemID) throws -> ItemRow? { try copyThatCounts(among: copies(of: id)) }
 
     /// The copies that other threads hold of this one's items, where those copies are deleted.
     func deletionsElsewhere(ofItemsIn thread: ItemID) throws -> [Item] {
@@ -79,18 +77,42 @@ extension Store {
 
     /// Goes through the items and orphans after this ID in order, with the copy of each that counts, for as long as `goOn` says so.
     func scanItems(after id: Int, while goOn: (ItemRow) throws -> Bool) throws {
-        var best: ItemRow?
+        var copies: [ItemRow] = []
         let sql = "\(Self.selectItems) WHERE id > ?1 UNION ALL \(Self.selectOrphans) WHERE id > ?1 ORDER BY id"
         try database.scan(sql, id) { columns in
             let row = try Self.row(columns)
-            if let done = best, done.item.id != row.item.id {
-                best = nil
+            if copies.last?.item.id != row.item.id, let done = try copyThatCounts(among: copies) {
+                copies.removeAll(keepingCapacity: true)
                 guard try goOn(done) else { return false }
             }
-            if best.map(row.outranks) ?? true { best = row }
+            copies.append(row)
             return true
         }
-        if let best { _ = try goOn(best) }
+        if let last = try copyThatCounts(among: copies) { _ = try goOn(last) }
+    }
+
+    private func copies(of id: ItemID) throws -> [ItemRow] {
+        try database.rows(Self.selectItems + " WHERE id = ?", id.rawValue, read: Self.row)
+    }
+
+    /// A reply below a comment that has moved is at home in both threads, for as long as the old one has not heard of
+    /// the move. It goes with that comment, which is its nearest ancestor whose copies name different parents.
+    private func copyThatCounts(among rows: [ItemRow]) throws -> ItemRow? {
+        guard rows.count > 1, let best = rows.max(by: { $1.outranks($0) }) else { return rows.first }
+        let homes = rows.filter { $0.placement?.isHome == true }
+        guard homes.count > 1, !best.item.isDeleted, homes.allSatisfy({ $0.item.parent == best.item.parent }) else {
+            return best
+        }
+        var next = best.item.parent
+        for _ in 0...(best.placement?.depth ?? 0) {
+            let ancestors = try next.map(copies) ?? []
+            guard let ancestor = ancestors.max(by: { $1.outranks($0) }) else { break }
+            guard ancestors.count > 1, ancestors.allSatisfy({ $0.item.parent == ancestor.item.parent }) else {
+                return homes.first { $0.thread == ancestor.thread } ?? best
+            }
+            next = ancestor.item.parent
+        }
+        return best
     }
 
     private static func row(_ row: Row) throws -> ItemRow {
