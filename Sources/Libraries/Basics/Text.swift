@@ -126,7 +126,7 @@ extension Int {
 
 extension Sequence where Element: Hashable {
     /// Each element once, where it first occurs.
-    package func withoutRepeats() -> [Element] {
+    @inlinable package func withoutRepeats() -> [Element] {
         var seen = Set<Element>()
         return filter { seen.insert($0).inserted }
     }

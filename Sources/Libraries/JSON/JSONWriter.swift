@@ -17,13 +17,25 @@ extension JSONWritable {
 
 /// Writes compact JSON. The same value always gives the same bytes.
 package struct JSONWriter {
-    @usableFromInline package private(set) var bytes: [UInt8] = []
+    package private(set) var bytes: [UInt8] = []
     private var needsComma = false
 
     package init(expectedBytes: Int = 256) { bytes.reserveCapacity(expectedBytes) }
 
     /// Writes a member of the current object. The key is written as it is, so it must need no escaping.
-    @inlinable package mutating func field(_ key: StaticString, _ value: some JSONWritable) {
+    package mutating func field(_ key: StaticString, _ value: some JSONWritable) {
+        self.key(key)
+        value.write(to: &self)
+    }
+
+    // A generic call from another module is not specialized, so the commonest optional fields have their own.
+
+    package mutating func field(_ key: StaticString, _ value: String?) {
+        self.key(key)
+        value.write(to: &self)
+    }
+
+    package mutating func field(_ key: StaticString, _ value: Int?) {
         self.key(key)
         value.write(to: &self)
     }
@@ -36,9 +48,9 @@ package struct JSONWriter {
 
     package mutating func object(_ members: (inout JSONWriter) -> Void) { nest("{", "}", members) }
 
-    @usableFromInline package mutating func array(_ elements: (inout JSONWriter) -> Void) { nest("[", "]", elements) }
+    package mutating func array(_ elements: (inout JSONWriter) -> Void) { nest("[", "]", elements) }
 
-    @usableFromInline package mutating func key(_ key: StaticString) {
+    package mutating func key(_ key: StaticString) {
         separate()
         bytes.append(UInt8(ascii: "\""))
         bytes.append(literal: key)
@@ -60,7 +72,7 @@ package struct JSONWriter {
         needsComma = false
     }
 
-    @usableFromInline mutating func literal(_ text: String) {
+    fileprivate mutating func literal(_ text: String) {
         separate()
         text.withBytes { bytes += $0 }
     }

@@ -39,6 +39,7 @@ private struct Cleaner {
     private var neverClosed: [String] = []
 
     init(expectedBytes: Int) {
+        block.text = TextBuffer(expectedBytes: expectedBytes)
         text.reserveCapacity(expectedBytes)
         html.reserveCapacity(expectedBytes + 32)
     }

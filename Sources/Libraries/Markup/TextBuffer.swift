@@ -3,6 +3,8 @@ struct TextBuffer {
     private(set) var bytes: [UInt8] = []
     private var followsReturn = false
 
+    init(expectedBytes: Int = 0) { bytes.reserveCapacity(expectedBytes) }
+
     /// Appends text that holds no tags.
     mutating func append(_ source: UnsafeBufferPointer<UInt8>, decodingEntities: Bool) {
         var position = 0

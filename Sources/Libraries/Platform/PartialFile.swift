@@ -1,3 +1,4 @@
+internal import CLinux
 import Glibc
 
 /// A file that is written under another name, and appears whole or not at all.
@@ -26,6 +27,8 @@ package final class PartialFile {
 
     package func append(_ bytes: [UInt8]) throws(SystemError) {
         if let error = Files.writeAll(bytes, to: descriptor) { throw error }
+        // The disk works while the rest is made, which leaves `finish` little to wait for.
+        linux_begin_writeback(descriptor)
     }
 
     package func finish() throws(SystemError) {

@@ -40,6 +40,8 @@ package struct DatabaseError: Error, CustomStringConvertible {
 package final class Database {
     private static let busyTimeout = Duration.seconds(5)
     private static let maxKeptStatements = 256
+    /// Counting memory makes every allocation of every connection take one lock.
+    private static let configured: Void = { _ = sqlite_stop_counting_memory() }()
 
     private let connection: OpaquePointer
     private var statements: [String: OpaquePointer] = [:]
@@ -47,6 +49,7 @@ package final class Database {
 
     /// Opens the file, or makes it. `:memory:` is a database with no file.
     package init(path: String, isReadOnly: Bool = false) throws(DatabaseError) {
+        Self.configured
         let access = isReadOnly ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
         var opened: OpaquePointer?
         let code = sqlite3_open_v2(path, &opened, access | SQLITE_OPEN_NOMUTEX, nil)

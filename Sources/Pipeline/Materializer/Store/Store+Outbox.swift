@@ -75,7 +75,7 @@ extension Store {
     /// The records of these items are to be published as they then are.
     func post(items: [ItemID]) throws {
         guard !items.isEmpty else { return }
-        try database.run("INSERT INTO item_outbox VALUES (?)", "\(items.map(\.rawValue))")
+        try database.run("INSERT INTO item_outbox VALUES (?)", items.jsonArray)
     }
 
     /// Each once, in the order in which they were posted.

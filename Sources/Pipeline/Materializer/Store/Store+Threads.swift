@@ -1,6 +1,7 @@
 import Basics
 import DocumentFormat
 import HackerNews
+import JSON
 import Messages
 import SQLite
 import ThreadmillDocuments
@@ -89,7 +90,7 @@ extension Store {
             """
             SELECT value FROM json_each(?) LEFT JOIN threads ON threads.id = value
             WHERE coalesce(state, 'pending') = 'pending'
-            """, "\(roots)")
+            """, roots.jsonArray)
     }
 
     func summary(of root: ItemID, rank: Int) throws -> StoryList.Story {
@@ -170,4 +171,9 @@ extension Store {
     func ids(_ sql: String, _ arguments: any Bindable...) throws -> [ItemID] {
         try database.rows(sql, arguments: arguments) { ItemID($0.int(0)) }.compactMap { $0 }
     }
+}
+
+extension [ItemID] {
+    /// For `json_each`, which lets one statement take any number of IDs.
+    var jsonArray: String { map(\.rawValue).jsonText }
 }

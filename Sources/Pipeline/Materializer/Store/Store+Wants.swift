@@ -20,7 +20,7 @@ extension Store {
     private static let selectWants = "SELECT wants.id, purpose, owner, due, tries FROM"
 
     func wants(for ids: [ItemID]) throws -> [Want] {
-        try wants("\(Self.selectWants) json_each(?) CROSS JOIN wants ON wants.id = value", "\(ids)")
+        try wants("\(Self.selectWants) json_each(?) CROSS JOIN wants ON wants.id = value", ids.jsonArray)
     }
 
     func wants(of thread: ItemID) throws -> [Want] {
@@ -93,7 +93,9 @@ extension Store {
     /// The threads that hold each of these items.
     func threads(holding ids: [ItemID]) throws -> [ItemID: [ItemID]] {
         var threads: [ItemID: [ItemID]] = [:]
-        try database.scan("SELECT items.id, thread FROM json_each(?) CROSS JOIN items ON items.id = value", "\(ids)") {
+        try database.scan(
+            "SELECT items.id, thread FROM json_each(?) CROSS JOIN items ON items.id = value", ids.jsonArray
+        ) {
             if let id = ItemID($0.int(0)), let thread = ItemID($0.int(1)) { threads[id, default: []].append(thread) }
             return true
         }
@@ -101,7 +103,7 @@ extension Store {
     }
 
     func orphans(among ids: [ItemID]) throws -> [Item] {
-        try database.rows("SELECT record FROM json_each(?) CROSS JOIN orphans ON orphans.id = value", "\(ids)") {
+        try database.rows("SELECT record FROM json_each(?) CROSS JOIN orphans ON orphans.id = value", ids.jsonArray) {
             try StoredItem(decoding: $0.bytes(0)).item
         }
     }
@@ -145,7 +147,7 @@ extension Store {
     }
 
     func markReadable(_ ids: [ItemID]) throws {
-        try database.run("DELETE FROM unreadable WHERE id IN (SELECT value FROM json_each(?))", "\(ids)")
+        try database.run("DELETE FROM unreadable WHERE id IN (SELECT value FROM json_each(?))", ids.jsonArray)
     }
 
     /// Of the threads that have an item in the range.
