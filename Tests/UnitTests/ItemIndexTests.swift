@@ -78,6 +78,20 @@ struct ItemIndexTests {
         }
     }
 
+    @Test(arguments: seeds)
+    func `sets of slots agree with the standard library's`(seed: UInt64) {
+        var random = SeededRandom(seed: seed)
+        func sample() -> [Int] { (0..<random.number(in: 0...12)).map { _ in random.number(in: 0...15) } }
+        for _ in 0..<50 {
+            let (left, right) = (sample(), sample())
+            let (set, other) = (SlotSet(left), SlotSet(right))
+            #expect(set.union(other).slots == Set(left).union(right).sorted())
+            #expect(set.intersection(other).slots == Set(left).intersection(right).sorted())
+            #expect(set.subtracting(other).slots == Set(left).subtracting(right).sorted())
+            #expect((-1...16).filter(set.contains) == Set(left).sorted())
+        }
+    }
+
     @Test func `a new comment is all that is indexed, and its words are found with the older ones`() throws {
         func rowsWritten() throws -> Int { try index.database.first("SELECT total_changes()") { $0.int(0) } ?? 0 }
         func threads(with words: String) throws -> Int {

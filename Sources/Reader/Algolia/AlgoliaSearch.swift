@@ -129,7 +129,7 @@ struct AlgoliaSearch {
                     case "title": .words(term.folded, in: [.title])
                     case "url": .words(term.folded, in: [.url])
                     case "story_text": .all([inText, .facet(.root)])
-                    case "comment_text": .all([inText, .facet(.comment)])
+                    case "comment_text": .all([inText, .comment])
                     default: author
                     }
                 })

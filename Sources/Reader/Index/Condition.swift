@@ -24,12 +24,15 @@ indirect enum Condition: Sendable {
     /// In one of these threads.
     case threads([Int])
 
+    /// Most items are comments, so FTS5 passes over the roots much sooner than it would find a facet of their own.
+    static let comment = Condition.not(.facet(.root))
+
     /// The types of roots, by the number that the column `type` has.
     static let rootTypes = ["story", "job", "poll"]
 
     static func type(_ name: String) -> Condition {
         rootTypes.firstIndex(of: name).map { .number(.type, $0...$0) }
-            ?? (name == "comment" ? .facet(.comment) : .any([]))
+            ?? (name == "comment" ? .comment : .any([]))
     }
 
     /// - Parameters:

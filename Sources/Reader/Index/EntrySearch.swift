@@ -29,15 +29,15 @@ struct EntrySearch {
 
     /// The comic of that number comes first, and then the matches by title.
     func page(_ window: Window, in scope: Scope, comic number: Int? = nil) throws -> (total: Int, matches: [Match]) {
-        let inTitle = query.words.isEmpty ? [] : try slots(matching: "title : (\(query.terms.joined(separator: " ")))")
+        let inTitle =
+            query.words.isEmpty ? SlotSet() : try slots(matching: "title : (\(query.terms.joined(separator: " ")))")
         // The words of a thread may be in different parts, so each is looked up alone.
-        var found = scope.titlesOnly ? inTitle : try query.terms.first.map(slots(matching:)) ?? []
+        var found = scope.titlesOnly ? inTitle : try query.terms.first.map(slots(matching:)) ?? SlotSet()
         for term in query.terms.dropFirst() where !scope.titlesOnly && !found.isEmpty {
-            found.formIntersection(try slots(matching: term))
+            found = found.intersection(try slots(matching: term))
         }
         let comic = try slots(of: number.map { [EntryKey(kind: "comic", id: String($0))] } ?? [])
-        found.formUnion(comic)
-        try narrow(&found, to: scope, preferring: inTitle)
+        found = try narrowing(found.union(comic), to: scope, preferring: inTitle)
 
         let total = found.count
         var matches: [Match] = []
@@ -48,51 +48,53 @@ struct EntrySearch {
                 matches += try ordered(group, in: Window(offset: skipped, limit: window.limit - matches.count))
             }
             skipped = max(0, skipped - group.count)
-            if preferred != nil, matches.count < window.limit { found.subtract(group) }
+            if preferred != nil, matches.count < window.limit { found = found.subtracting(group) }
         }
         return (total, matches)
     }
 
-    private func narrow(_ found: inout Set<Int>, to scope: Scope, preferring inTitle: Set<Int>) throws {
-        found.subtract(try slots(of: scope.hidden))
-        if let only = scope.only { found.formIntersection(try slots(of: only)) }
+    private func narrowing(_ all: SlotSet, to scope: Scope, preferring inTitle: SlotSet) throws -> SlotSet {
+        var found = all.subtracting(try slots(of: scope.hidden))
+        if let only = scope.only { found = found.intersection(try slots(of: only)) }
         // Most entries are threads, so those are told by what they are not.
         if scope.kind == "thread" {
-            found.subtract(try database.rows("SELECT slot FROM entries WHERE kind < 'thread'") { $0.int(0) })
+            found = found.subtracting(try slots(ofKinds: "kind < 'thread'"))
         } else if let kind = scope.kind {
             let (first, last) = kind == "feed" ? ("feed:", "feed;") : (kind, kind)
-            found.formIntersection(
-                try database.rows("SELECT slot FROM entries WHERE kind BETWEEN ? AND ?", first, last) { $0.int(0) })
+            found = found.intersection(try slots(ofKinds: "kind BETWEEN ? AND ?", first, last))
         }
         // A hit can be in several searches.
         let hits = try database.rows("SELECT slot, id FROM entries WHERE kind = 'hit'") {
             found.contains($0.int(0)) ? (slot: $0.int(0), id: $0.text(1)) : nil
         }
-        for copies in Dictionary(grouping: hits.compactMap { $0 }, by: \.id).values {
+        let repeats = Dictionary(grouping: hits.compactMap { $0 }, by: \.id).values.flatMap { copies in
             let kept = copies.first { inTitle.contains($0.slot) } ?? copies[0]
-            found.subtract(copies.map(\.slot).filter { $0 != kept.slot })
+            return copies.map(\.slot).filter { $0 != kept.slot }
         }
+        return found.subtracting(SlotSet(repeats))
     }
 
-    private func slots(matching expression: String) throws -> Set<Int> {
-        Set(
-            try database.rows("SELECT rowid FROM words WHERE words MATCH ?", expression) {
-                $0.int(0) / EntryIndex.maxParts
-            })
+    private func slots(matching expression: String) throws -> SlotSet {
+        let parts = try database.integers("SELECT rowid FROM words WHERE words MATCH ?", arguments: [expression])
+        return SlotSet(parts.map { $0 / EntryIndex.maxParts })
     }
 
-    private func slots(of keys: Set<EntryKey>) throws -> Set<Int> {
-        Set(
+    private func slots(ofKinds test: String, _ arguments: any Bindable...) throws -> SlotSet {
+        SlotSet(try database.integers("SELECT slot FROM entries WHERE \(test)", arguments: arguments))
+    }
+
+    private func slots(of keys: Set<EntryKey>) throws -> SlotSet {
+        SlotSet(
             try keys.flatMap {
                 try database.rows("SELECT slot FROM entries WHERE kind = ? AND id = ?", $0.kind, $0.id) { $0.int(0) }
             })
     }
 
-    private func ordered(_ slots: Set<Int>, in window: Window) throws -> [Match] {
+    private func ordered(_ group: SlotSet, in window: Window) throws -> [Match] {
         var matches: [Match] = []
         var skipped = 0
         func take(_ row: Row) -> Bool {
-            guard slots.contains(row.int(0)) else { return true }
+            guard group.contains(row.int(0)) else { return true }
             if skipped < window.offset {
                 skipped += 1
             } else {
@@ -100,12 +102,12 @@ struct EntrySearch {
             }
             return matches.count < window.limit
         }
-        if slots.count > Self.maxSorted {
+        if group.count > Self.maxSorted {
             try database.scan("SELECT slot, kind, id FROM entries ORDER BY \(Self.order)", while: take)
         } else {
             let sql =
                 "SELECT slot, kind, id FROM entries NOT INDEXED WHERE slot IN (SELECT value FROM json_each(?)) ORDER BY \(Self.order)"
-            try database.scan(sql, Array(slots).jsonText, while: take)
+            try database.scan(sql, group.slots.jsonText, while: take)
         }
         return matches
     }

@@ -37,7 +37,6 @@ enum Facet {
     case everything
     /// A story, job or poll.
     case root
-    case comment
     case by(String)
     case to(String)
     /// Of the item, or one above it.
@@ -54,7 +53,6 @@ enum Facet {
         case .by(let name): "_b" + hashed(name.lowercased())
         case .to(let name): "_p" + hashed(name.lowercased())
         case .domain(let name): "_d" + hashed(name)
-        case .comment: "_c"
         case .thread(let id): "_t\(id.magnitude)"
         case .showHN: "_s"
         case .askHN: "_a"
@@ -64,7 +62,7 @@ enum Facet {
     static func all(of record: ItemRecord) -> [Facet] {
         let labels = record.domain?.split(separator: ".", omittingEmptySubsequences: false).suffix(16) ?? []
         let optional: [Facet?] = [
-            record.parent == nil ? .root : .comment, record.by.map(by), record.parentBy.map(to),
+            record.parent == nil ? .root : nil, record.by.map(by), record.parentBy.map(to),
             record.isShowHN ? .showHN : nil, record.isAskHN ? .askHN : nil,
         ]
         return [.everything, .thread(record.threadID)] + optional.compactMap { $0 }

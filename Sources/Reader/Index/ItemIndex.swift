@@ -23,6 +23,8 @@ struct ItemIndex {
         #"fts5(title, text, url, facets, content = '', tokenize = "ascii tokenchars '+#_'", columnsize = 0)"#
     /// So few stories have this many points that it is quicker to find and sort them than to pass over the rest.
     private static let rareScore = 50
+    /// This many stories, such as a front page's, are quicker to look up one by one than to pick out of all the rest.
+    private static let maxLookedUp = 100
     /// Matches are counted this far past the start of the page, so that a common word costs no more than a rare one.
     static let maxCounted = 25_000
 
@@ -62,13 +64,15 @@ struct ItemIndex {
     func best(_ condition: Condition, preferring preferred: Condition?, window: Window) throws -> Page {
         var plan = try plan(for: .all([condition, .facet(.root)]), isRanked: true)
         let first = preferred.map { $0.sql(words: "root_words", arguments: &plan.arguments) + " DESC, " } ?? ""
-        let wantsOnlyComments = condition.conjuncts.contains { if case .facet(.comment) = $0 { true } else { false } }
+        let wantsOnlyComments = condition.conjuncts.contains {
+            if case .not(.facet(.root)) = $0 { true } else { false }
+        }
         let stories =
             wantsOnlyComments
             ? Page() : try page(of: plan, orderedBy: first + "score DESC, comments DESC, key", window: window)
         guard stories.isTotalExact, !condition.needsRoot else { return stories }
         let rest = Window(offset: max(0, window.offset - stories.total), limit: window.limit - stories.items.count)
-        var page = try newest(.all([condition, .facet(.comment)]), window: rest)
+        var page = try newest(.all([condition, .comment]), window: rest)
         page.total += stories.total
         page.items = stories.items + page.items
         return page
@@ -121,6 +125,7 @@ struct ItemIndex {
     }
 
     /// No index finds an item by its ID or its parent, so a condition on either is narrowed to that item's thread.
+    /// So is one on a few stories.
     private func resolvingIDs(in condition: Condition) throws -> Condition {
         func thread(_ part: Condition) throws -> Condition? {
             switch part {
@@ -128,6 +133,8 @@ struct ItemIndex {
             case .number(.id, let ids), .number(.parent, let ids):
                 guard ids.lowerBound == ids.upperBound else { return nil }
                 return try item(ids.lowerBound).map { .facet(.thread($0.item.record.threadID)) }
+            case .stories(let ids) where (1...Self.maxLookedUp).contains(ids.count):
+                return .any(ids.map { .facet(.thread($0)) })
             case .any(let parts):
                 let threads = try parts.compactMap(thread)
                 return threads.count == parts.count ? .any(threads) : nil
@@ -141,11 +148,12 @@ struct ItemIndex {
     private func page(of plan: Plan, orderedBy order: String, window: Window) throws -> Page {
         let limit = window.offset + Self.maxCounted
         var (count, keys): (Int, [Int]) = (0, [])
-        _ = try database.rows(
+        try database.scan(
             "SELECT \(plan.key) FROM \(plan.source) ORDER BY \(order) LIMIT ?", arguments: plan.arguments + [limit + 1]
         ) { row in
             if count >= window.offset, keys.count < window.limit { keys.append(row.int(0)) }
             count += 1
+            return true
         }
         let items = try keys.compactMap { key in
             try database.first("SELECT id FROM items WHERE key = ?", key) { $0.int(0) }.flatMap(item)

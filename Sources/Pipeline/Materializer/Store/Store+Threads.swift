@@ -169,7 +169,7 @@ extension Store {
     func revisionFloor() throws -> Int { try number(.revisionFloor) ?? 0 }
 
     func ids(_ sql: String, _ arguments: any Bindable...) throws -> [ItemID] {
-        try database.rows(sql, arguments: arguments) { ItemID($0.int(0)) }.compactMap { $0 }
+        try database.integers(sql, arguments: arguments).compactMap(ItemID.init)
     }
 }
 

@@ -1,0 +1,35 @@
+/// Slots of the ``EntryIndex``. A common word has one for most threads, and FTS5 gives them in order, so they are kept
+/// sorted and merged. That takes a fraction of the time that hashing them would.
+struct SlotSet {
+    /// Ascending, each once.
+    private(set) var slots: [Int] = []
+
+    init(_ unordered: [Int] = []) {
+        for slot in unordered.sorted() where slot != slots.last { slots.append(slot) }
+    }
+
+    var count: Int { slots.count }
+    var isEmpty: Bool { slots.isEmpty }
+
+    func contains(_ slot: Int) -> Bool {
+        var (low, high) = (0, slots.count)
+        while low < high {
+            let middle = (low + high) / 2
+            if slots[middle] < slot { low = middle + 1 } else { high = middle }
+        }
+        return low < slots.count && slots[low] == slot
+    }
+
+    func union(_ other: SlotSet) -> SlotSet { other.isEmpty ? self : SlotSet(slots + other.slots) }
+    func intersection(_ other: SlotSet) -> SlotSet { other.isEmpty ? other : keeping(whereIn: other, is: true) }
+    func subtracting(_ other: SlotSet) -> SlotSet { other.isEmpty ? self : keeping(whereIn: other, is: false) }
+
+    private func keeping(whereIn other: SlotSet, is wanted: Bool) -> SlotSet {
+        var (kept, next) = (SlotSet(), 0)
+        for slot in slots {
+            while next < other.count, other.slots[next] < slot { next += 1 }
+            if (next < other.count && other.slots[next] == slot) == wanted { kept.slots.append(slot) }
+        }
+        return kept
+    }
+}
