@@ -33,8 +33,12 @@ struct Pipeline {
         var pipeline = self
         if command == .broker || (isSelfContained && !configuration.hasBrokers) {
             var topics = configuration.broker.topics
-            // Unless it is printed, nobody else knows the address, so what is published for others need not be kept at length.
-            if command != .broker { for topic in Topic.outputs { topics.setPartitions(1, of: topic) } }
+            // The broker keeps some of every partition in memory, read or not. Unless its address is printed, nobody else
+            // reads it, and one materializer needs few partitions.
+            if command != .broker {
+                for topic in Topic.outputs { topics.setPartitions(1, of: topic) }
+                topics.setPartitions(min(4, topics.partitions(of: .snapshots)), of: .snapshots)
+            }
             let broker = try EmbeddedBroker(topics: topics.plans)
             // The user's properties are for the user's cluster.
             pipeline.configuration.broker = Broker(address: broker.address, topics: topics)
