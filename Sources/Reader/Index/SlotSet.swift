@@ -1,3 +1,5 @@
+import Basics
+
 /// Slots of the ``EntryIndex``. A common word has one for most threads, and FTS5 gives them in order, so they are kept
 /// sorted and merged. That takes a fraction of the time that hashing them would.
 struct SlotSet {
@@ -12,12 +14,8 @@ struct SlotSet {
     var isEmpty: Bool { slots.isEmpty }
 
     func contains(_ slot: Int) -> Bool {
-        var (low, high) = (0, slots.count)
-        while low < high {
-            let middle = (low + high) / 2
-            if slots[middle] < slot { low = middle + 1 } else { high = middle }
-        }
-        return low < slots.count && slots[low] == slot
+        let index = slots.partitioningIndex { $0 >= slot }
+        return index < slots.count && slots[index] == slot
     }
 
     func union(_ other: SlotSet) -> SlotSet { other.isEmpty ? self : SlotSet(slots + other.slots) }

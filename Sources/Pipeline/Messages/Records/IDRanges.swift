@@ -1,3 +1,5 @@
+import Basics
+
 /// A set of item IDs, kept as the ranges that they form.
 package struct IDRanges: Equatable, Sendable {
     /// In rising order. No two overlap or touch.
@@ -42,14 +44,7 @@ package struct IDRanges: Equatable, Sendable {
     }
 
     /// Of the first range that ends at this number or after it.
-    private func firstIndex(reaching number: Int) -> Int {
-        var (low, high) = (0, ranges.count)
-        while low < high {
-            let middle = (low + high) / 2
-            if ranges[middle].upperBound < number { low = middle + 1 } else { high = middle }
-        }
-        return low
-    }
+    private func firstIndex(reaching number: Int) -> Int { ranges.partitioningIndex { $0.upperBound >= number } }
 }
 
 extension IDRanges: WireValue {
