@@ -96,7 +96,11 @@ package final class Database {
     }
 
     /// The first column of every row. For many rows it is much quicker than the generic `rows`.
-    package func integers(_ sql: String, arguments: [any Bindable] = []) throws -> [Int] {
+    package func integers(_ sql: String, _ arguments: any Bindable...) throws -> [Int] {
+        try integers(sql, arguments: arguments)
+    }
+
+    package func integers(_ sql: String, arguments: [any Bindable]) throws -> [Int] {
         try rows(sql, arguments: arguments) { $0.int(0) }
     }
 

@@ -45,9 +45,7 @@ struct EntryIndex {
     /// Nil removes the document from the index.
     func update(_ key: DocumentKey, to document: JSONValue?) throws {
         if key.kind == .thread, let document, try extend(key, to: document) { return }
-        for slot in try database.rows(
-            "DELETE FROM entries WHERE path = ? RETURNING slot", key.path, read: { $0.int(0) })
-        {
+        for slot in try database.integers("DELETE FROM entries WHERE path = ? RETURNING slot", key.path) {
             let (first, last) = (slot * Self.maxParts, (slot + 1) * Self.maxParts - 1)
             try database.run("DELETE FROM words WHERE rowid BETWEEN ? AND ?", first, last)
             try database.run("DELETE FROM parts WHERE number BETWEEN ? AND ?", first, last)

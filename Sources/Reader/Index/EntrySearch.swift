@@ -75,7 +75,7 @@ struct EntrySearch {
     }
 
     private func slots(matching expression: String) throws -> SlotSet {
-        let parts = try database.integers("SELECT rowid FROM words WHERE words MATCH ?", arguments: [expression])
+        let parts = try database.integers("SELECT rowid FROM words WHERE words MATCH ?", expression)
         return SlotSet(parts.map { $0 / EntryIndex.maxParts })
     }
 
@@ -86,7 +86,7 @@ struct EntrySearch {
     private func slots(of keys: Set<EntryKey>) throws -> SlotSet {
         SlotSet(
             try keys.flatMap {
-                try database.rows("SELECT slot FROM entries WHERE kind = ? AND id = ?", $0.kind, $0.id) { $0.int(0) }
+                try database.integers("SELECT slot FROM entries WHERE kind = ? AND id = ?", $0.kind, $0.id)
             })
     }
 

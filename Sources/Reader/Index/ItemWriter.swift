@@ -38,7 +38,7 @@ struct ItemWriter {
         var rivals: [Int] = []
         for item in gone.keys {
             if let old = try take(item) { edits.append(Edit(old, isRemoval: true)) }
-            rivals += try database.rows("DELETE FROM rivals WHERE item = ? RETURNING thread", item) { $0.int(0) }
+            rivals += try database.integers("DELETE FROM rivals WHERE item = ? RETURNING thread", item)
         }
         guard let thread, let document else {
             try database.run("DELETE FROM threads WHERE id = ?", id)
