@@ -175,6 +175,9 @@ class Rig:
     def read(self, path):
         return json.loads((self.out / path).read_bytes()) if (self.out / path).exists() else None
 
+    def await_file(self, path):
+        return eventually(lambda: self.read(path))
+
     def write(self, path, document):
         (self.out / ".new").write_text(json.dumps(document))
         (self.out / ".new").replace(self.out / path)

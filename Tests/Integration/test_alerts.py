@@ -106,6 +106,11 @@ def comment(rig, parent, text="Hello", **fields):
     return rig.site.comment(parent, text, **{"time": now(), "by": "grace"} | fields)
 
 
+def await_top(rig):
+    """Until the list's file, which may come after the threads' files, is in the site's order."""
+    eventually(lambda: [story["id"] for story in rig.await_file("hn/lists/top.json")["stories"]] == rig.site.top)
+
+
 def set_score(rig, story, score):
     rig.site.items[story]["score"], rig.site.updates = score, [story]
     eventually(lambda: rig.read(f"hn/threads/{story}.json")["score"] == score)
@@ -281,9 +286,11 @@ def test_each_recipe_fires_once_for_what_it_promises_and_not_for_history(rig, ho
         "front-page": [climbing],
         "popular": [rising],
     }
+    # A story climbs only if the pipeline has seen it lower down.
+    await_top(rig)
     for _ in range(2):
         site.top[29:31] = site.top[30], site.top[29]
-        eventually(lambda: [story["id"] for story in rig.read("hn/lists/top.json")["stories"]] == site.top)
+        await_top(rig)
     for score in (100, 99, 101):
         set_score(rig, rising, score)
     set_score(rig, mine, 151)

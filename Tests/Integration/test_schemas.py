@@ -152,7 +152,7 @@ def test_the_status_of_the_whole_site_and_of_a_backfill_fits_its_schema(rig):
     site.story("Before the start")
     rig.run("backfill --ids 1000-1001", status=3)
     rig.start("run --whole-site --lists none")
-    eventually(lambda: rig.read("status.json")["whole_site"])
+    eventually(lambda: rig.await_file("status.json")["whole_site"])
     orphan = site.add(type="comment", parent=5, text="Its parent cannot be read")
     status = eventually(lambda: (now := rig.read("status.json"))["orphans"] and now)
     check(status, "status.schema.json")
