@@ -9,11 +9,6 @@ import ThreadmillDocuments
 ///
 /// After any error it must be dropped. A new one on the same store goes on where this one stopped.
 package final class Materializer {
-    /// A list is rewritten at most this often, and a long one less often still.
-    static let summaryDelay = Duration.milliseconds(200)
-    static let maxExpiriesPerRound = 256
-    /// As long as the broker keeps a tombstone.
-    static let memoryOfExpired = Duration.days(30)
     /// Heartbeats change nothing in the store, so their offsets wait this long for a transaction to join.
     static let maxUnsavedTime = Duration.minutes(1)
 
@@ -26,6 +21,7 @@ package final class Materializer {
     private let reviser: DocumentReviser
     private let ranks: RankRecorder
     private let coverage: CoverageTracker
+    private let retention: Retention
     private let tell: (MaterializerNote) -> Void
 
     private var pairing: BrokerPairing
@@ -41,8 +37,7 @@ package final class Materializer {
     /// The latest that any record has borne. Everything that it says on `control` bears this.
     private var latestStamp: Stamp
     private var sources: Control?
-    private var pending = BatchWriter.StaleSummaries.lists.union(.comics)
-    private var nextSummary = Instant.distantPast
+    private var summaries: Summaries
     private var savedAt: Instant
     private var bytesUntilRestatement: Int
     private var hasOutboxEntries = true
@@ -75,15 +70,9 @@ package final class Materializer {
         coverage = try CoverageTracker(store: store)
         reviser = DocumentReviser(store: store, threads: threads, disk: disk, isDemo: settings.isDemo)
         retentionClock = try RetentionClock(store: store)
-        // On a full disk nothing can be written, not even that a thread has expired, until some files have gone.
-        if let retain = settings.retain {
-            let due = try store.threads(unfollowedBefore: retentionClock.read(at: now) - retain, limit: .max)
-            for key in due.map({ DocumentKey.thread($0.rawValue) }) {
-                // A file that is ahead of a restored store stays, until the store has taken its revision.
-                let isAhead = try disk.revision(of: key.path) ?? 0 > store.version(of: key)?.revision ?? 0
-                if !isAhead { try disk.remove(key.path) }
-            }
-        }
+        summaries = Summaries(store: store, reviser: reviser)
+        retention = Retention(store: store, period: settings.retain)
+        try retention.removeOverdueFiles(from: disk, at: retentionClock.read(at: now))
         pairing = try BrokerPairing(
             store: store, topics: topics, settings: settings, log: controlLog, freshToken: freshToken)
         intake = Intake(topics: topics, broker: settings.broker, offsets: try store.offsets())
@@ -106,7 +95,7 @@ package final class Materializer {
     package var nextWake: Instant {
         guard !hasOutboxEntries else { return .distantPast }
         return min(
-            pending.isEmpty ? .distantFuture : nextSummary, statusWriter.nextDue, audit.nextDue, rereads.nextDue,
+            summaries.nextDue, statusWriter.nextDue, audit.nextDue, rereads.nextDue,
             wants.nextDue, alarm.nextDue)
     }
 
@@ -114,10 +103,9 @@ package final class Materializer {
     package func process(_ records: [ConsumerRecord], at now: Now) throws {
         var writer = try makeWriter(at: now)
         let batch = try take(records, at: now)
-        let isSummaryDue = now.instant >= nextSummary
         let isWorthSaving =
             !batch.snapshots.isEmpty || !batch.deadLetters.isEmpty || batch.gap != nil
-            || batch.controls.contains(where: changesStore) || (isSummaryDue && !pending.isEmpty)
+            || batch.controls.contains(where: changesStore) || now.instant >= summaries.nextDue
             || (intake.hasUnsavedOffsets && now.instant - savedAt >= Self.maxUnsavedTime)
         for control in batch.controls { adoptSources(from: control, at: now.instant) }
         if isWorthSaving {
@@ -128,12 +116,14 @@ package final class Materializer {
                 for control in batch.controls { try writer.apply(control) }
                 try writer.apply(batch.snapshots)
                 try saveProgress(of: &writer, at: now.instant)
-                if isSummaryDue { try reviseSummaries(at: now.wall) }
+                if now.instant >= summaries.nextDue {
+                    try summaries.revise(updating: &statusWriter.status, at: now.wall)
+                }
             }
         }
         try conclude(writer, at: now)
         for case .items(let items) in batch.snapshots.map(\.content) { wants.answered(by: items) }
-        if isSummaryDue, !pending.isEmpty { try announceSummaries(at: now.instant) }
+        if now.instant >= summaries.nextDue { try announceSummaries(at: now.instant) }
         for control in batch.controls {
             report(.progress(.completed(.control(key: control.key), asOf: control.stamp, nil)))
         }
@@ -152,11 +142,11 @@ package final class Materializer {
     /// Does at once what was put off. A single pass also finishes a refill, which otherwise goes on at the next start.
     package func finish(at now: Now, isPassComplete: Bool) throws {
         repeat {
-            nextSummary = .distantPast
+            summaries.hasten()
             savedAt = .distantPast
             try expire(at: now)
             try process([], at: now)
-        } while isPassComplete && (hasOutboxEntries || !pending.isEmpty)
+        } while isPassComplete && (hasOutboxEntries || summaries.areStale)
         try updateStatus(adding: isPassComplete ? [] : [Problem(.stalled, PipelineStatus.stopped)], at: now)
     }
 
@@ -174,7 +164,7 @@ package final class Materializer {
         try audit.checkFirstPages(at: now.instant)
         try RankFiles(store: store, disk: disk).mend()
         try store.transaction {
-            try forgetOldThreads(at: now.wall)
+            try retention.forgetLongExpired(in: threads, at: now.wall)
             try store.hastenRetries()
         }
         try deliver(at: now)
@@ -247,7 +237,7 @@ package final class Materializer {
             isCoverageStatusStale = true
             wants.checkSoon()
         }
-        pending.formUnion(writer.staleSummaries)
+        summaries.markStale(writer.staleSummaries)
     }
 
     // MARK: Giving results out
@@ -286,6 +276,12 @@ package final class Materializer {
         }
     }
 
+    private func announceSummaries(at now: Instant) throws {
+        let facts = try summaries.conclude(updating: &statusWriter.status, at: now)
+        try announce(facts.map { Control($0, stamp: latestStamp) })
+        statusWriter.checkSoon()
+    }
+
     private func restate() throws {
         let controls = try pairing.announcement(stamp: latestStamp, restoring: true)
         try announce(controls)
@@ -303,36 +299,6 @@ package final class Materializer {
 
     private func log(_ level: LogEntry.Level, _ message: String, _ fields: [String: Int] = [:]) {
         report(.log(LogEntry(level, message, fields)))
-    }
-
-    // MARK: What follows from many documents
-
-    private func reviseSummaries(at now: WallTime) throws {
-        if pending.contains(.lists) {
-            var unread = Set<ItemID>()
-            for case .listing(let name, let stories) in try store.listings() {
-                try reviser.revise(DocumentKey(.list, name.description), at: now)
-                guard try store.retirement(of: DocumentKey(.list, name.description)) == nil else { continue }
-                unread.formUnion(try store.pendingThreads(among: stories))
-            }
-            statusWriter.status.pending = unread.count
-            // A hit takes what it lacks from its thread.
-            for key in try store.documents(of: .search) { try reviser.revise(key, at: now) }
-        }
-        if pending.contains(.comics) { try reviser.revise(.comicIndex, at: now) }
-    }
-
-    private func announceSummaries(at now: Instant) throws {
-        var facts: [Control.Fact] = []
-        if pending.contains(.following) { facts.append(try store.followedThreads()) }
-        if pending.contains(.comics) { facts.append(.heldComics(try store.heldComics())) }
-        try announce(facts.map { Control($0, stamp: latestStamp) })
-        statusWriter.status.followed = try store.followedCount()
-        statusWriter.status.incomplete = try store.incompleteThreads()
-        statusWriter.checkSoon()
-        pending = []
-        // Their cost grows with their length, so a fixed delay would make a long crawl's cost grow with its square.
-        nextSummary = now + min(max(Self.summaryDelay, .microseconds(400) * statusWriter.status.followed), .seconds(3))
     }
 
     // MARK: Housekeeping
@@ -356,28 +322,20 @@ package final class Materializer {
 
     /// Drops some of what `--retain` no longer keeps, and returns whether there was any.
     @discardableResult private func expire(at now: Now, delivering: Bool = true) throws -> Bool {
-        guard let retain = settings.retain else { return false }
+        guard let overdue = try retention.overdue(at: retentionClock.read(at: now)) else { return false }
         var writer = try makeWriter(at: now)
-        let cutoff = writer.retentionTime - retain
-        let roots = try store.threads(unfollowedBefore: cutoff, limit: Self.maxExpiriesPerRound)
-        let retired = try store.sources(retiredBefore: cutoff)
-        guard !roots.isEmpty || !retired.isEmpty else { return false }
         try store.transaction {
-            for root in roots { try writer.expire(root) }
-            for key in retired { try writer.expire(retired: key) }
-            try forgetOldThreads(at: now.wall)
+            for root in overdue.threads { try writer.expire(root) }
+            for key in overdue.sources { try writer.expire(retired: key) }
+            try retention.forgetLongExpired(in: threads, at: now.wall)
             // Their wants have gone with them, which may be the end of a backfill.
             writer.announcements += try coverage.save(stamp: latestStamp, at: writer.retentionTime)
         }
         try RankFiles(store: store, disk: disk).removeExpired()
         isCoverageStatusStale = true
-        pending.formUnion(writer.staleSummaries)
+        summaries.markStale(writer.staleSummaries)
         if delivering { try conclude(writer, at: now) }
         return true
-    }
-
-    private func forgetOldThreads(at now: WallTime) throws {
-        for root in try store.forgetThreads(expiredBefore: now - Self.memoryOfExpired) { threads.forget(root) }
     }
 
     private func updateStatus(adding own: [Problem] = [], at now: Now) throws {
