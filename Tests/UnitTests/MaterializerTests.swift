@@ -12,9 +12,17 @@ import Testing
 @testable import Materializer
 
 /// A materializer on a real folder and store, with a fake broker that records what is published.
-final class MaterializerHarness: Publisher {
+final class MaterializerHarness {
+    /// An object of its own, or the materializer would keep the harness, and so its folder, for good.
+    private final class Recorder: Publisher {
+        var records: [ProducerRecord] = []
+
+        func send(_ record: ProducerRecord, token: Int) { records.append(record) }
+        func flush() -> [Int] { [] }
+    }
+
     let folder: ScratchFolder
-    private(set) var published: [ProducerRecord] = []
+    private let recorder = Recorder()
     private(set) var notes: [MaterializerNote] = []
     private var offset = 0
     private var controlOffset = 0
@@ -23,8 +31,7 @@ final class MaterializerHarness: Publisher {
 
     init() throws { folder = try ScratchFolder() }
 
-    func send(_ record: ProducerRecord, token: Int) { published.append(record) }
-    func flush() -> [Int] { [] }
+    var published: [ProducerRecord] { recorder.records }
 
     /// Starts, or starts again, on a broker that has kept its control records or has lost everything.
     func start(brokerIsEmpty: Bool = false) throws {
@@ -33,10 +40,10 @@ final class MaterializerHarness: Publisher {
             brokerIsEmpty
             ? []
             : published.filter { $0.topic == topics[.control] }.enumerated().map { received($1, offset: $0) }
-        if brokerIsEmpty { (published, offset, controlOffset) = ([], 0, 0) }
+        if brokerIsEmpty { (recorder.records, offset, controlOffset) = ([], 0, 0) }
         materializer = try Materializer(
             store: try Store(folder: folder.path, isDemo: false),
-            disk: try OutputFolder(claiming: folder.path, isDemo: false), publisher: self, topics: topics,
+            disk: try OutputFolder(claiming: folder.path, isDemo: false), publisher: recorder, topics: topics,
             settings: settings, controlLog: log, freshToken: .random(in: 0 ... .max), at: t0
         ) { [unowned self] in notes.append($0) }
         try materializer?.finish(at: t0, isPassComplete: true)
