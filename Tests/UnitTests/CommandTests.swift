@@ -159,4 +159,11 @@ struct CommandTests {
         tracker.setReadsLeft(6000)
         #expect(Progress.describe(tracker.totals, after: .seconds(2)).words == "25%, 2,000 items, 1,000/s, 6.0 s left")
     }
+
+    @Test func `tail keeps a reply apart from what it quotes, and cuts after four lines`() {
+        #expect(TailPrinter.wrapped("> It is slow\n\nNot here.") == ["> It is slow", "Not here."])
+        #expect(TailPrinter.wrapped("1\n\n2\n\n3\n\n4") == ["1", "2", "3", "4"])
+        #expect(TailPrinter.wrapped("1\n\n2\n\n3\n\n4\n\n5") == ["1", "2", "3", "4…"])
+        #expect(TailPrinter.wrapped(String(repeating: "word ", count: 15)).map(\.count) == [69, 4])
+    }
 }

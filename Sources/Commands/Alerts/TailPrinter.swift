@@ -30,15 +30,20 @@ struct TailPrinter: Sendable {
         return ([styled(clock, as: "2") + "  " + styled(item.headline, as: "1")] + lines).joined(separator: "\n") + "\n"
     }
 
-    private static func wrapped(_ text: String) -> [String] {
+    /// Each paragraph starts a line, or a reply would read as part of the quotation before it.
+    static func wrapped(_ text: String) -> [String] {
+        let lines = text.abridged(to: 2000).printableLines.flatMap(wrapped(paragraph:))
+        guard lines.count > maxLines else { return lines }
+        return lines.prefix(maxLines - 1) + [lines[maxLines - 1] + "…"]
+    }
+
+    private static func wrapped(paragraph: String) -> [String] {
         var lines: [String] = []
-        for word in text.abridged(to: 2000).printableLines.flatMap({ $0.split(separator: " ") }) {
+        for word in paragraph.split(separator: " ") {
             if let last = lines.last, margin.count + last.count + 1 + word.count <= width {
                 lines[lines.count - 1] += " " + word
-            } else if lines.count < maxLines {
-                lines.append(String(word))
             } else {
-                return lines.dropLast() + [lines[maxLines - 1] + "…"]
+                lines.append(String(word))
             }
         }
         return lines
