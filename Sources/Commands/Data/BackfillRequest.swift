@@ -110,7 +110,9 @@ struct BackfillRequest: Sendable {
             search.take(times)
         }
         guard hasReadAny else {
-            throw Failure(.fatal, cause: "No item could be read, so the IDs of \(time) are unknown.", remedy: "")
+            throw Failure(
+                .fatal, cause: "No item could be read, so the IDs of \(time) are unknown.",
+                remedy: "Check --hn-url, or give the range with --ids.")
         }
         return search.boundary
     }
