@@ -8,6 +8,7 @@ import argparse
 import json
 import re
 import sqlite3
+from contextlib import suppress
 
 from confluent_kafka import Consumer
 
@@ -55,4 +56,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(KeyboardInterrupt):
+        main()

@@ -7,6 +7,7 @@ Each start builds it anew from `items`. To search:  SELECT rowid, text FROM item
 import argparse
 import json
 import sqlite3
+from contextlib import suppress
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
 
@@ -48,4 +49,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(KeyboardInterrupt):
+        main()

@@ -1,6 +1,7 @@
 """The consumers in examples/, against the real binary."""
 
 import json
+import signal
 import sqlite3
 import sys
 import time
@@ -11,6 +12,11 @@ from rig import ROOT, eventually
 
 def start_example(rig, name, *flags):
     return rig.spawn(sys.executable, ROOT / "examples" / name, "--brokers", rig.env["THREADMILL_BROKERS"], *flags)
+
+
+def press_ctrl_c(process):
+    process.send_signal(signal.SIGINT)
+    assert process.wait(timeout=30) == 0 and "Traceback" not in process.said.read_text()
 
 
 def query(path, sql):
@@ -43,6 +49,7 @@ def test_the_alert_fires_once_for_each_new_story_and_comment_and_not_for_old_one
     last = site.comment(old, "The last zeppelin")
     eventually(lambda: last in alerts(second))
     assert (sorted(alerts(first)), alerts(second)) == (new, [last])
+    press_ctrl_c(second)
 
 
 def test_the_index_loads_follows_and_forgets(rig):
@@ -66,7 +73,7 @@ def test_the_index_loads_follows_and_forgets(rig):
     site.comment(kept, "A newcomer")
     site.top.remove(gone_after)
     eventually(lambda: holds("Kept", "Second words", "A newcomer"))
-    first.kill()
+    press_ctrl_c(first)
     site.items[edited]["deleted"], site.updates = True, [edited]
     start_example(rig, "search_index.py")
     eventually(lambda: holds("Kept", "A newcomer"))
