@@ -50,7 +50,7 @@ package struct ThreadWalk: Sendable {
                 missing.append(id)
                 continue
             }
-            // Each field is read where it lies. Copying the item out would touch all its strings, and double the time.
+            // Each field is read where it lies. Copying the item out would retain and release all its strings.
             var isHome = lister.isHome
             if let parent = items.values[place].parent, parent != lister.id {
                 strays.append(stops.count)
