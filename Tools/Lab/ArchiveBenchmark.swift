@@ -1,6 +1,9 @@
 import Basics
 import Demo
 import Glibc
+import HTTPClient
+import HTTPServer
+import HTTPTypes
 import Platform
 import TestSupport
 
@@ -77,18 +80,29 @@ extension Benchmark {
             "Its export", "\(Int(Double(ids.count) / export.wallSeconds).grouped) items a second",
             "\(Int(export.peakMegabytes)) MB")
 
+        let (spare, address) = try ListenAddress.anyLoopbackPort.listen()
+        close(spare)
         let began = Instant.now
-        let run = try rig.start("run")
-        try await until("the first pass", within: .minutes(10)) { run.stderr.contains("Following changes") }
+        let run = try rig.start("run --listen \(address)")
+        try await until("readiness", within: .minutes(10)) { Self.isReady(at: address) }
         let ready = (.now - began).inSeconds
+        try await until("the first pass", within: .minutes(10)) { run.stderr.contains("Following changes") }
+        let passed = (.now - began).inSeconds
         try await Task.sleep(for: .seconds(2))
         row(
-            "The pipeline on it", "First pass of 30 stories done in \(spread([ready])) s",
+            "The pipeline on it",
+            "Ready in \(spread([ready])) s, first pass of 30 stories done in \(spread([passed])) s",
             "then \(spread([try await run.shareOfCore(over: .seconds(20)) * 100], places: 1))% of a core, \(Int(run.megabytes("VmHWM"))) MB"
         )
         run.signal(SIGTERM)
         try await run.finish()
         try await items(ids, on: rig)
+    }
+
+    private static func isReady(at address: ListenAddress) -> Bool {
+        let request = HTTPRequest(url: "http://\(address)/readyz", maxBodyBytes: 4096)
+        let settings = HTTPClient.Settings(timeout: .seconds(30), userAgent: "bench")
+        return (try? HTTPClient.perform(request, settings: settings).get())?.status == 200
     }
 }
 
