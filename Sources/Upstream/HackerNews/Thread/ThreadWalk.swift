@@ -45,23 +45,21 @@ package struct ThreadWalk: Sendable {
         var stack = root.kids.reversed().map { (id: $0, lister: stops[0]) }
         while let (id, lister) = stack.popLast() {
             guard !reaches(id) else { continue }
-            guard let place = items.index(forKey: id) else {
+            guard let item = items[id] else {
                 indices.updateValue(nil, forKey: id)
                 missing.append(id)
                 continue
             }
-            // Each field is read where it lies. Copying the item out would retain and release all its strings.
             var isHome = lister.isHome
-            if let parent = items.values[place].parent, parent != lister.id {
+            if let parent = item.parent, parent != lister.id {
                 strays.append(stops.count)
                 isHome = sequence(first: parent) { items[$0]?.parent }.prefix(Self.maxClimb).contains(root.id)
             }
             let stop = Stop(
-                id: id, parent: lister.id, depth: lister.depth.map { $0 + 1 } ?? 0, isLive: items.values[place].isLive,
-                isHome: isHome)
+                id: id, parent: lister.id, depth: lister.depth.map { $0 + 1 } ?? 0, isLive: item.isLive, isHome: isHome)
             indices[id] = stops.count
             stops.append(stop)
-            for kid in items.values[place].kids.reversed() { stack.append((kid, stop)) }
+            for kid in item.kids.reversed() { stack.append((kid, stop)) }
         }
         for id in root.parts {
             let option = items[id]
