@@ -6,9 +6,8 @@ import OutputFolder
 /// Holds the files to the store, a page at a time, and puts in the outbox each that is absent, cut or of another revision.
 struct FileAudit {
     static let interval = Duration.seconds(5)
-    static let filesPerPage = 1000
-    /// At a start so many pages are checked at once. The rest wait their turn, so that a large store starts as quickly.
-    static let pagesAtStart = 20
+    /// No run ends a pass without checking so many pages. A store with more is large.
+    static let firstPages = 20
     /// Beyond this many thread files that the store does not know, only the followed ones are read again.
     static let maxAdoptedFiles = 5000
     /// The `followed` field is nearly always this near the start of a thread's file.
@@ -16,26 +15,39 @@ struct FileAudit {
 
     private let store: Store
     private let disk: any Disk
+    private let filesPerPage: Int
+    private var firstPagesLeft = FileAudit.firstPages
     /// Nil between two rounds.
     private var cursor: String?
     private(set) var nextDue = Instant.distantPast
 
-    init(store: Store, disk: any Disk) {
+    init(store: Store, disk: any Disk, filesPerPage: Int = 1000) {
         self.store = store
         self.disk = disk
+        self.filesPerPage = filesPerPage
     }
 
-    mutating func checkFirstPages(at now: Instant) throws {
-        for _ in 0..<Self.pagesAtStart {
-            try checkNextPage(at: now)
-            if cursor == nil { return }
-        }
+    private var isStoreLarge: Bool {
+        get throws { try store.hasMoreDocuments(than: Self.firstPages * filesPerPage) }
+    }
+
+    /// A large store starts with no check: its first pages take seconds from a cold disk, and settle only a part of it.
+    mutating func checkAtStart(at now: Instant) throws {
+        if try !isStoreLarge { try checkFirstPages(at: now) }
+    }
+
+    /// Checks those of the first pages that have not been yet, and returns whether it found a file to mend.
+    @discardableResult mutating func checkFirstPages(at now: Instant) throws -> Bool {
+        var hasFound = false
+        while firstPagesLeft > 0 { hasFound = try checkNextPage(at: now) || hasFound }
+        return hasFound
     }
 
     /// Returns whether it found a file to mend.
-    @discardableResult mutating func checkNextPage(at now: Instant) throws -> Bool {
-        let files = disk.keepsFiles ? try store.files(after: cursor ?? "", limit: Self.filesPerPage) : []
-        cursor = files.count < Self.filesPerPage ? nil : files.last?.path
+    mutating func checkNextPage(at now: Instant) throws -> Bool {
+        let files = disk.keepsFiles ? try store.files(after: cursor ?? "", limit: filesPerPage) : []
+        cursor = files.count < filesPerPage ? nil : files.last?.path
+        firstPagesLeft = cursor == nil ? 0 : max(0, firstPagesLeft - 1)
         nextDue = now + Self.interval
         if cursor == nil { try RankFiles(store: store, disk: disk).mend() }
         let wrong = files.filter { file in
@@ -55,7 +67,7 @@ struct FileAudit {
     ///   - threads: Takes them.
     ///   - mayBeBehind: Whether the broker shows the store to be new or restored. A large store looks only then.
     func adoptStrayThreads(into threads: ThreadTable, mayBeBehind: Bool) throws -> Int {
-        guard try mayBeBehind || !store.hasMoreDocuments(than: Self.pagesAtStart * Self.filesPerPage) else { return 0 }
+        guard try mayBeBehind || !isStoreLarge else { return 0 }
         let files = disk.documents(of: .thread)
         let strays = Set(files).subtracting(try store.documents(of: .thread))
         guard try strays.count != store.number(.strayFiles) ?? 0 else { return 0 }

@@ -141,6 +141,7 @@ package final class Materializer {
 
     /// Does at once what was put off. A single pass also finishes a refill, which otherwise goes on at the next start.
     package func finish(at now: Now, isPassComplete: Bool) throws {
+        if isPassComplete, try audit.checkFirstPages(at: now.instant) { hasOutboxEntries = true }
         repeat {
             summaries.hasten()
             savedAt = .distantPast
@@ -161,7 +162,7 @@ package final class Materializer {
             log(.warning, "The files hold \(threads) that the store lacks. Reading them again.", ["threads": adopted])
         }
         try announce(pairing.firstAnnouncement(stamp: latestStamp))
-        try audit.checkFirstPages(at: now.instant)
+        try audit.checkAtStart(at: now.instant)
         try RankFiles(store: store, disk: disk).mend()
         try store.transaction {
             try retention.forgetLongExpired(in: threads, at: now.wall)
