@@ -73,7 +73,8 @@ def test_the_index_loads_follows_and_forgets(rig):
     site.comment(kept, "A newcomer")
     site.top.remove(gone_after)
     eventually(lambda: holds("Kept", "Second words", "A newcomer"))
-    press_ctrl_c(first)
+    first.kill()
     site.items[edited]["deleted"], site.updates = True, [edited]
-    start_example(rig, "search_index.py")
+    second = start_example(rig, "search_index.py")
     eventually(lambda: holds("Kept", "A newcomer"))
+    press_ctrl_c(second)
