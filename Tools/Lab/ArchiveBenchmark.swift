@@ -1,9 +1,7 @@
 import Basics
 import Demo
 import Glibc
-import HTTPClient
 import HTTPServer
-import HTTPTypes
 import Platform
 import TestSupport
 
@@ -84,7 +82,7 @@ extension Benchmark {
         close(spare)
         let began = Instant.now
         let run = try rig.start("run --listen \(address)")
-        try await until("readiness", within: .minutes(10)) { Self.isReady(at: address) }
+        try await until("readiness", within: .minutes(10)) { body(at: "http://\(address)/readyz") != nil }
         let ready = (.now - began).inSeconds
         try await until("the first pass", within: .minutes(10)) { run.stderr.contains("Following changes") }
         let passed = (.now - began).inSeconds
@@ -97,12 +95,6 @@ extension Benchmark {
         run.signal(SIGTERM)
         try await run.finish()
         try await items(ids, on: rig)
-    }
-
-    private static func isReady(at address: ListenAddress) -> Bool {
-        let request = HTTPRequest(url: "http://\(address)/readyz", maxBodyBytes: 4096)
-        let settings = HTTPClient.Settings(timeout: .seconds(30), userAgent: "bench")
-        return (try? HTTPClient.perform(request, settings: settings).get())?.status == 200
     }
 }
 

@@ -1,8 +1,6 @@
 import Basics
 import Demo
 import Glibc
-import HTTPClient
-import HTTPTypes
 import JSON
 import Platform
 import TestSupport
@@ -21,14 +19,7 @@ private struct ServedReader {
         }
     }
 
-    /// Nil unless it answers 200.
-    func get(_ path: String) -> [UInt8]? {
-        let request = HTTPRequest(url: base + path, maxBodyBytes: 64 << 20)
-        let response = try? HTTPClient.perform(
-            request, settings: HTTPClient.Settings(timeout: .seconds(30), userAgent: "bench")
-        ).get()
-        return response?.status == 200 ? response?.body : nil
-    }
+    func get(_ path: String) -> [UInt8]? { body(at: base + path) }
 
     func json(_ path: String) -> JSONValue { get(path).flatMap { try? JSONValue(parsing: $0) } ?? .null }
 
