@@ -6,7 +6,7 @@ import OutputFolder
 /// Holds the files to the store, a page at a time, and puts in the outbox each that is absent, cut or of another revision.
 struct FileAudit {
     static let interval = Duration.seconds(5)
-    /// No run ends a pass without checking so many pages. A store with more is large.
+    /// So many pages are checked at a start or, if the store has more and so is large, at the end of a single pass.
     static let firstPages = 20
     /// Beyond this many thread files that the store does not know, only the followed ones are read again.
     static let maxAdoptedFiles = 5000
