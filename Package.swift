@@ -31,7 +31,7 @@ let libraries: [Target] = [
     module(
         "Filter", in: "Libraries", imports: ["CUTF8Proc", "Markup", "Platform", "Primitives", "ThreadmillDocuments"]),
     module("HTTP", in: "Libraries", imports: ["CCurl", "CMicroHTTPD", "Platform", "Primitives"]),
-    module("HTMLParser", in: "Libraries", imports: ["CXML"]),
+
     module("JSON", in: "Libraries", imports: ["Primitives"]),
     module("Kafka", in: "Libraries", imports: ["CKafka", "Platform", "Primitives"]),
     module("Markup", in: "Libraries", imports: ["Primitives"], exclude: ["generate_entities.py"]),
@@ -63,7 +63,7 @@ let pipeline: [Target] = [
     module(
         "Materializer", in: "Pipeline",
         imports: [
-            "Catalog", "DocumentFormat", "JSON", "Model", "Platform", "Primitives", "SQLite", "Sites", "Store",
+            "DocumentFormat", "Feeds", "JSON", "Model", "Platform", "Primitives", "SQLite", "Sites", "Store",
             "ThreadmillDocuments", "Wire",
         ]),
     module(
@@ -81,12 +81,9 @@ let upstream: [Target] = [
     module(
         "Feeds", in: "Upstream",
         imports: [
-            "DocumentFormat", "HTMLParser", "HTTP", "JSON", "Markup", "Model", "Primitives", "Requests",
+            "CXML", "DocumentFormat", "HTTP", "JSON", "Markup", "Model", "Primitives", "Requests",
             "ThreadmillDocuments",
         ]),
-    module(
-        "Catalog", in: "Upstream",
-        imports: ["DocumentFormat", "Feeds", "HTTP", "Model", "Primitives", "Requests", "Sites"]),
 ]
 
 let runtime: [Target] = [
@@ -96,8 +93,8 @@ let runtime: [Target] = [
     module(
         "Runners", in: "Runtime",
         imports: [
-            "Catalog", "Filter", "HTTP", "Kafka", "Machines", "Materializer", "Model", "Notifier", "Observability",
-            "Platform", "Primitives", "Requests", "SQLite", "Store", "ThreadmillDocuments", "Wire",
+            "Feeds", "Filter", "HTTP", "Kafka", "Machines", "Materializer", "Model", "Notifier", "Observability",
+            "Platform", "Primitives", "Requests", "SQLite", "Sites", "Store", "ThreadmillDocuments", "Wire",
         ]),
 ]
 
@@ -114,9 +111,9 @@ let product: [Target] = [
     .target(
         name: "Commands",
         dependencies: [
-            "Catalog", "Demo", "DocumentFormat", "Feeds", "Filter", "HTTP", "JSON", "Kafka", "Machines", "Materializer",
-            "Model", "Notifier", "Observability", "Platform", "Primitives", "Reader", "Requests", "Runners", "SQLite",
-            "Search", "Sites", "Store", "ThreadmillDocuments",
+            "Demo", "DocumentFormat", "Feeds", "Filter", "HTTP", "JSON", "Kafka", "Machines", "Materializer", "Model",
+            "Notifier", "Observability", "Platform", "Primitives", "Reader", "Requests", "Runners", "SQLite", "Search",
+            "Sites", "Store", "ThreadmillDocuments", "Wire",
         ]),
     .executableTarget(name: "threadmill", dependencies: ["Commands", "Platform"]),
 ]
@@ -125,8 +122,8 @@ let testsAndTools: [Target] = [
     .target(
         name: "Simulation",
         dependencies: [
-            "Catalog", "Demo", "DocumentFormat", "Feeds", "HTTP", "JSON", "Machines", "Markup", "Materializer", "Model",
-            "Primitives", "Requests", "SQLite", "Sites", "Store", "ThreadmillDocuments", "Wire",
+            "Demo", "DocumentFormat", "Feeds", "HTTP", "JSON", "Machines", "Markup", "Materializer", "Model",
+            "Primitives", "Requests", "Runners", "SQLite", "Sites", "Store", "ThreadmillDocuments", "Wire",
         ], path: "Tests/Simulation"),
     .target(
         name: "TestSupport",
@@ -136,7 +133,7 @@ let testsAndTools: [Target] = [
     .testTarget(
         name: "UnitTests",
         dependencies: [
-            "Catalog", "Commands", "DocumentFormat", "Feeds", "Filter", "HTTP", "JSON", "Kafka", "Machines", "Markup",
+            "Commands", "DocumentFormat", "Feeds", "Filter", "HTTP", "JSON", "Kafka", "Machines", "Markup",
             "Materializer", "Model", "Notifier", "Observability", "Platform", "Primitives", "Reader", "Requests",
             "Runners", "SQLite", "Search", "Simulation", "Sites", "Store", "TestSupport", "ThreadmillDocuments", "Wire",
         ], exclude: ["Fixtures"]),

@@ -1,4 +1,3 @@
-import Catalog
 import Demo
 import Feeds
 import Filter
@@ -26,10 +25,10 @@ struct Configuration: Sendable {
     let state: String
     /// Its address is empty where `--brokers` was not given.
     var broker: Broker
-    let sites: Sites
+    let sites: ConfiguredSites
     var http: HTTPClient.Settings
     let concurrency: Int
-    var fetcher = FetcherSettings(makeTask: Catalog.task)
+    var fetcher = FetcherSettings { $0.task(retryBudget: $1) }
     var producer = ProducerSettings()
     var materializer = MaterializerSettings()
     let listen: ListenAddress?
@@ -106,7 +105,7 @@ struct Configuration: Sendable {
         ).map {
             [isDemo] setting, path in (isDemo ? WebAddress("\(DemoWorld.origin)/\(path)") : nil) ?? arguments[setting]
         }
-        sites = Catalog.sites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
+        sites = ConfiguredSites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
         http = HTTPClient.Settings(
             timeout: arguments[Settings.requestTimeout], userAgent: "Threadmill/\(version)",
             certificateFile: arguments.explicit(Settings.caFile), onlyPeer: demoSite)

@@ -1,4 +1,3 @@
-import Catalog
 import Demo
 import Feeds
 import HTTP
@@ -7,6 +6,7 @@ import Materializer
 import Model
 import Primitives
 import Requests
+import Runners
 import Sites
 
 /// A producer, a group of fetchers and a materializer, each restarted when it dies.
@@ -21,7 +21,7 @@ final class SimulatedStack {
     private let broker: SimulatedBroker
     private let site: SimulatedSite
     private let feeds: [FeedDefinition]
-    private let sites: Sites
+    private let sites: ConfiguredSites
     let materializer: SimulatedMaterializer
     let producerClock: HostClock
     private(set) var producer: SimulatedWorker?
@@ -38,7 +38,7 @@ final class SimulatedStack {
         let plan = environment.plan
         feeds = plan.uses(.feeds) ? try FeedsFile.parse(Self.feedsFile.bytes, path: "feeds", environment: [:]) : []
         let addresses = ["v0", "xkcd", "algolia"].compactMap { WebAddress("\(DemoWorld.origin)/\($0)") }
-        sites = Catalog.sites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
+        sites = ConfiguredSites(hackerNews: addresses[0], xkcd: addresses[1], algolia: addresses[2], feeds: feeds)
         var settings = MaterializerSettings()
         settings.retain = plan.uses(.retention) ? .seconds(4) : nil
         settings.broker = plan.has(.droppedRecords) ? .mock : .durable
@@ -69,7 +69,7 @@ final class SimulatedStack {
     }
 
     func addFetcher() {
-        var settings = FetcherSettings(makeTask: Catalog.task)
+        var settings = FetcherSettings { $0.task(retryBudget: $1) }
         // A single pass has nothing to fall back on, so its reads are patient enough to outlast the storm.
         settings.retryFor = plan.isSinglePass ? .seconds(60) : .seconds(3)
         if plan.has(.tinySnapshots) { settings.maxBatchBytes = 900 }

@@ -1,8 +1,8 @@
-import Catalog
 import Machines
 import Model
 import Primitives
 import Requests
+import Runners
 
 /// Runs a real producer or fetcher through the real interpreter. It takes a turn only when something has come for it,
 /// or at the time that it asked to be woken.
@@ -31,7 +31,7 @@ final class SimulatedWorker: WorkerPorts {
     var isFinished: Bool { interpreter.isFinished }
 
     init(
-        _ machine: any Machine, sites: Sites, clock: HostClock, crashRate: Double, broker: SimulatedBroker,
+        _ machine: any Machine, sites: ConfiguredSites, clock: HostClock, crashRate: Double, broker: SimulatedBroker,
         site: SimulatedSite, in environment: Environment
     ) {
         self.clock = clock

@@ -1,7 +1,7 @@
-import Catalog
 import Model
 import Primitives
 import Requests
+import Runners
 import Testing
 import Wire
 
@@ -19,7 +19,7 @@ struct FetcherTests {
         var asked: [ItemID] = []
 
         init(_ configure: (inout FetcherSettings) -> Void = { _ in }) {
-            var settings = FetcherSettings(makeTask: Catalog.task)
+            var settings = FetcherSettings { $0.task(retryBudget: $1) }
             settings.retryFor = .seconds(1)
             configure(&settings)
             fetcher = Fetcher(topics: topics, settings: settings)

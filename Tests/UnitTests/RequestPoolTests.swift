@@ -1,13 +1,13 @@
-import Catalog
 import Feeds
 import Model
 import Primitives
 import Requests
+import Runners
 import Sites
 import Testing
 
-func sites(feeds: [FeedDefinition] = []) -> Sites {
-    Catalog.sites(
+func sites(feeds: [FeedDefinition] = []) -> ConfiguredSites {
+    ConfiguredSites(
         hackerNews: address("http://hn.test/v0/"), xkcd: address("http://xkcd.test"),
         algolia: address("http://algolia.test"), feeds: feeds)
 }

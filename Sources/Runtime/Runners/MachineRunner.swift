@@ -1,4 +1,3 @@
-import Catalog
 import HTTP
 import Machines
 import Model
@@ -21,14 +20,14 @@ package struct MachineRunner: Sendable {
     /// What the runners of one process have in common.
     package struct Context: Sendable {
         let broker: Broker
-        let sites: Sites
+        let sites: ConfiguredSites
         let http: HTTPClient.Settings
         let slots: RequestSlots
         let mode: RunMode
         package let tracker: PassTracker?
 
         package init(
-            broker: Broker, sites: Sites, http: HTTPClient.Settings, concurrency: Int, mode: RunMode,
+            broker: Broker, sites: ConfiguredSites, http: HTTPClient.Settings, concurrency: Int, mode: RunMode,
             tracker: PassTracker?
         ) {
             self.broker = broker

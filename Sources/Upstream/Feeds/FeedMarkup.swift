@@ -1,4 +1,3 @@
-import HTMLParser
 import HTTP
 import Markup
 import Primitives

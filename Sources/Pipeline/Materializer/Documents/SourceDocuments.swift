@@ -1,5 +1,5 @@
-import Catalog
 import DocumentFormat
+import Feeds
 import JSON
 import Model
 import Primitives
@@ -220,9 +220,12 @@ struct SourceDocuments {
 
     /// Nil unless it is a good reply of a polled source.
     private func page(in content: Snapshot.Content) throws -> (any PolledPage)? {
-        guard case .search(let query, let hits) = content else { return Catalog.page(in: content) }
-        return Catalog.page(
-            in: .search(query, hits: try hits.filter { try !isDeleted($0.id, by: $0.by) }.map(completing)))
+        switch content {
+        case .search(let query, let hits):
+            SearchPage(query: query.text, hits: try hits.filter { try !isDeleted($0.id, by: $0.by) }.map(completing))
+        case .feed(let name, let page): NamedFeedPage(name: name, page: page)
+        case .items, .comic, .feedPicture, .unchanged, .failure, .dump, .heartbeat: nil
+        }
     }
 
     private func isDeleted(_ id: ItemID, by author: String?) throws -> Bool {

@@ -1,8 +1,8 @@
 internal import CXML
 
 /// Reads any HTML with libxml2, which closes what is left open and skips comments. It builds no tree, so no nesting is too deep.
-package enum HTMLParser {
-    package enum Event: Equatable, Sendable {
+enum HTMLParser {
+    enum Event: Equatable, Sendable {
         /// The name is in lower case.
         case open(String, href: String?)
         case close(String)
@@ -12,7 +12,7 @@ package enum HTMLParser {
     private static let setUp: Void = xmlInitParser()
 
     /// Entities are left as they are written, in text and in `href`, since libxml2 knows only those of HTML 4.
-    package static func events(in html: String) -> [Event] {
+    static func events(in html: String) -> [Event] {
         setUp
         // The `div` keeps libxml2 from putting loose text in paragraphs of its own.
         let bytes = Array(

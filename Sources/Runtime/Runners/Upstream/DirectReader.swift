@@ -1,4 +1,3 @@
-import Catalog
 import HTTP
 import Model
 import Platform
@@ -19,7 +18,7 @@ package final class DirectReader {
     /// Once it is raised, reads and tasks end with no result.
     package var stop: StopSignal?
 
-    package init(sites: Sites, http settings: HTTPClient.Settings, concurrency: Int, retryFor: Duration) {
+    package init(sites: ConfiguredSites, http settings: HTTPClient.Settings, concurrency: Int, retryFor: Duration) {
         self.retryFor = retryFor
         http = HTTPClient(settings: settings, maxIdleConnections: concurrency)
         pool = RequestPool(sites: sites, concurrency: concurrency, mode: .singlePass, seed: .random(in: 0 ... .max))

@@ -1,14 +1,18 @@
+import Feeds
 import HTTP
 import Primitives
 import Requests
+import Sites
 
-/// The configured sites. It keeps pictures and redirects to the origins that each of them allows.
-package struct Sites: SiteDirectory {
+/// Every site that may be asked. It keeps pictures and redirects to the origins that each of them allows.
+package struct ConfiguredSites: SiteDirectory {
     private let sites: [SiteID: any Site]
     /// The first of each is the site's own.
     private let origins: [SiteID: [Origin]]
 
-    package init(_ sites: [any Site]) {
+    package init(hackerNews: WebAddress, xkcd: WebAddress, algolia: WebAddress, feeds: [FeedDefinition] = []) {
+        let sites: [any Site] =
+            [HackerNews(base: hackerNews.base), XKCD(base: xkcd.base), Algolia(base: algolia.base)] + feeds
         self.sites = Dictionary(sites.map { ($0.id, $0) }) { first, _ in first }
         origins = self.sites.mapValues { $0.allowedURLs.compactMap { WebAddress($0)?.origin } }
     }
@@ -44,4 +48,9 @@ package struct Sites: SiteDirectory {
         if address.origin != allowed.first { request.headers = [] }
         return request
     }
+}
+
+extension WebAddress {
+    /// Without a final slash, so that a path can follow.
+    fileprivate var base: String { text.hasSuffix("/") ? String(text.dropLast()) : text }
 }
