@@ -96,7 +96,6 @@ extension Store {
             || database.hasRow("SELECT 1 FROM schedule WHERE \(Self.isOwed) AND has_failed = 0 AND backfill IS NULL")
     }
 
-    /// How many items have failed or are delayed, and are being tried again.
     /// The threads that are to be read whole, unless that has failed.
     package func threadsAwaitingCrawls() throws -> [ItemID] {
         try ids(
@@ -104,6 +103,7 @@ extension Store {
             ReadJob.Reach.replies.rawValue)
     }
 
+    /// How many items have failed or are delayed, and are being tried again.
     package func retryCount() throws -> Int {
         let sql = "SELECT count(*) FROM schedule WHERE backfill IS NULL AND \(Self.isOwed) AND tries > 0"
         return try database.first(sql) { $0.int(0) } ?? 0
@@ -142,8 +142,10 @@ extension Store {
     /// Gives a backfill those of the pipeline's reads that the thread's first document waits for.
     package func handOverReads(ofThread thread: ItemID, to order: Order.ID) throws {
         try database.run(
-            "UPDATE schedule SET backfill = ? WHERE thread = ? AND has_failed = 0 AND reason = ? AND +backfill IS NULL",
-            order, thread, ScheduledRead.Reason.lacking.rawValue)
+            """
+            UPDATE schedule INDEXED BY reads_of_threads SET backfill = ?
+            WHERE thread = ? AND has_failed = 0 AND backfill IS NULL AND reason = ?
+            """, order, thread, ScheduledRead.Reason.lacking.rawValue)
     }
 
     /// Makes every owed read due, for when jobs may have been lost or the clock may have been set back.

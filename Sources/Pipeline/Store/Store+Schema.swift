@@ -138,7 +138,7 @@ extension Store {
                 PRIMARY KEY (id, reason)) WITHOUT ROWID;
             CREATE INDEX due_reads ON schedule (backfill IS NULL, due);
             CREATE INDEX owed_reads ON schedule (has_failed, tries, backfill) WHERE reason < 5;
-            CREATE INDEX reads_of_threads ON schedule (thread, has_failed) WHERE thread NOT NULL;
+            CREATE INDEX reads_of_threads ON schedule (thread, has_failed, backfill) WHERE thread NOT NULL;
             CREATE INDEX reads_of_backfills ON schedule (backfill, reach) WHERE backfill NOT NULL;
 
             -- Each start of the writer that changed anything. A cursor from a lost future names none, or passes its end.
