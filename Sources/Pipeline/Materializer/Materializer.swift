@@ -69,7 +69,8 @@ package final class Materializer {
         let outlet = try pairing.openOutlet(hasReaders: hasReaders, for: settings.purpose, at: now.wall)
         try engine.events.findOutlets()
         relay = try Relay(
-            store: store, items: engine.items, disk: disk, publisher: publisher, topics: topics, outlet: outlet)
+            store: store, items: engine.items, disk: disk, publisher: publisher, topics: topics, outlet: outlet,
+            isFollowing: settings.purpose == .pipeline(.continuous))
         intake = Intake(
             topics: topics, broker: settings.broker, offsets: settings.broker == .embedded ? [:] : try store.offsets(),
             firstOwnOrder: pairing.firstOwnOrder)
@@ -205,7 +206,9 @@ package final class Materializer {
         savedAt = now.instant
         if now.instant >= nextPurge { nextPurge = now.instant + Self.purgeInterval }
         try issue(jobs)
-        try deliver(at: now)
+        // What has expired may have taken items out of a thread that was already walked.
+        try deliver(renderings: turn.hasExpiries ? [:] : turn.renderings, at: now)
+
         if turn.hasExpiries { try RankFiles(store: store, disk: disk).removeExpired() }
         try announce(turn.announcements)
         status.take(turn)
@@ -226,8 +229,13 @@ package final class Materializer {
         log(.error, "The broker refuses a job as too large. Raise the max.message.bytes of its topic.")
     }
 
-    private func deliver(mending: [Store.DocumentEntry] = [], at now: Now) throws {
-        let round = try relay.deliver(mending: mending, deadLetters: deadLetterSender(at: now.instant), at: now.wall) {
+    private func deliver(
+        renderings: [ItemID: ThreadRendering] = [:], mending: [Store.DocumentEntry] = [], at now: Now
+    ) throws {
+        let round = try relay.deliver(
+            renderings: renderings, mending: mending, deadLetters: deadLetterSender(at: now.instant), at: now.wall
+        ) {
+
             if let token = try pairing.raisedToken(stamp: clock.latestSeen) { try announce([token]) }
         }
         hasBacklog = try relay.hasBacklog

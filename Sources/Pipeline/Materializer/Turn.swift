@@ -1,5 +1,6 @@
 import Model
 import Primitives
+import Store
 
 /// One transaction of the materializer: its time, and what its parts leave for each other.
 final class Turn {
@@ -28,7 +29,10 @@ final class Turn {
     var unplaced: [ItemID: [ItemID]] = [:]
     /// The stories that a dump has brought.
     var importedStories: [ItemID] = []
+    /// The threads that it has revised, so that they can be delivered with no second walk.
+    var renderings: [ItemID: ThreadRendering] = [:]
     /// Whether any item has changed.
+
     var hasChangedItems = false
     var hasExpiries = false
     var staleSummaries: Summaries.Stale = []

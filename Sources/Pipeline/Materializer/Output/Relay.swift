@@ -29,6 +29,8 @@ final class Relay {
     private let disk: any Disk
     private let publisher: any Publisher
     private let topics: Topics
+    /// Whether the pipeline runs on, so that a thread may be delivered again and again.
+    private let isFollowing: Bool
     /// Nil if nobody reads what is published.
     private var outlet: Outlet?
     /// The files show every change up to this, and so does the outlet but for its backlog.
@@ -36,21 +38,25 @@ final class Relay {
     private var deliveredRank: Int?
 
     private var round = Round()
+    private var renderings: [ItemID: ThreadRendering] = [:]
+
     /// What each token of this round stands for.
     private var origins: [Origin] = []
     private var tooLarge = Set<Int>()
     private var fileSizes: [(entry: Store.DocumentEntry, size: Int?)] = []
     private var threadsWithEvents: [ItemID] = []
 
-    init(store: Store, items: ItemCache, disk: any Disk, publisher: any Publisher, topics: Topics, outlet: Outlet?)
-        throws
-    {
+    init(
+        store: Store, items: ItemCache, disk: any Disk, publisher: any Publisher, topics: Topics, outlet: Outlet?,
+        isFollowing: Bool
+    ) throws {
         self.store = store
         self.items = items
         self.disk = disk
         self.publisher = publisher
         self.topics = topics
         self.outlet = outlet
+        self.isFollowing = isFollowing
         delivered = try store.number(.filedChange) ?? 0
     }
 
@@ -59,13 +65,14 @@ final class Relay {
     }
 
     /// - Parameters:
+    ///   - renderings: Threads that are at hand, as the store has them.
     ///   - mending: Documents whose files must be written again.
     ///   - deadLetters: Takes what is too large for its topic.
     ///   - now: The time.
     ///   - beforePublishing: Called before the first revision is published or file is removed.
     func deliver(
-        mending: [Store.DocumentEntry], deadLetters: DeadLetterSender, at now: WallTime,
-        beforePublishing: () throws -> Void
+        renderings: [ItemID: ThreadRendering], mending: [Store.DocumentEntry], deadLetters: DeadLetterSender,
+        at now: WallTime, beforePublishing: () throws -> Void
     ) throws -> Round {
         let fresh = try delivered + 1..<store.latestChange + 1
         let (pictures, lastRank) = try (store.unfiledPictures(), store.number(.lastRank))
@@ -73,7 +80,9 @@ final class Relay {
         else {
             return Round()
         }
+        self.renderings = renderings
         defer { reset() }
+
         try beforePublishing()
 
         // A picture is there before the document that names it, and goes after the last that did.
@@ -117,6 +126,7 @@ final class Relay {
 
     private func reset() {
         round = Round()
+        renderings = [:]
         origins = []
         tooLarge = []
         fileSizes = []
@@ -160,8 +170,11 @@ final class Relay {
             return round.outdated.append(key)
         }
 
-        let thread = version.isGone ? nil : try key.threadID.flatMap { try store.rendering(of: $0, using: items) }
-        let fields = version.isGone || !(isFiled || isPublished) ? nil : try thread?.fields() ?? store.content(of: key)
+        let thread = version.isGone ? nil : try key.threadID.flatMap(rendering)
+
+        let fields =
+            version.isGone || !(isFiled || isPublished)
+            ? nil : try thread?.fields(mayChangeSoon: isFollowing) ?? store.content(of: key)
         var document = fields.map { store.envelope(of: version).document(kind: key.kind.name, fields: $0) }
         if !isNew, let size = version.size, let document, size != document.count + 1 {
             return round.outdated.append(key)
@@ -191,6 +204,10 @@ final class Relay {
             record.value = json
             try publisher.send(record, token: token)
         }
+    }
+
+    private func rendering(of root: ItemID) throws -> ThreadRendering? {
+        try renderings[root] ?? store.rendering(of: root, using: items)
     }
 
     private func waitingEvents(of key: DocumentKey) throws -> ChangeSet? {

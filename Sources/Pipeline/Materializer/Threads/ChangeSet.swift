@@ -76,10 +76,8 @@ struct ChangeSet: Equatable {
             "thread",
             JSONValue.fields(["id": JSONValue(root.rawValue), "title": JSONValue(title), "url": JSONValue(url)]))
 
-        let named = Set(changes.map(\.item))
-        let stops = Dictionary(
-            (thread?.walk.stops ?? []).lazy.filter { named.contains($0.row.id) }.map { ($0.row.id, $0) }
-        ) { $1 }
+        let stops = thread?.walk.stops(at: Set(changes.map(\.item))) ?? [:]
+
         for change in changes {
             var json = JSONWriter(expectedBytes: 2048)
             json.object { json in

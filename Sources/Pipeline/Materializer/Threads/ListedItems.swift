@@ -45,7 +45,8 @@ final class ListedItems: ThreadSource {
             membersByContainer = try Dictionary(grouping: store.members(of: story)) { try items[$0].container }
         }
         let unplaced = try threads.unplacedReplies(to: parent.id, in: turn).filter { id in
-            try items[id].isHeld && items[id].container == parent.id
+            let row = try items[id]
+            return row.isHeld && row.container == parent.id
         }
         return unplaced + (membersByContainer?[parent.id] ?? [])
     }

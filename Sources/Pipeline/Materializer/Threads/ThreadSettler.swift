@@ -68,8 +68,8 @@ final class ThreadSettler {
         var met: Set = [root]
         var unvisited = story.children
         while let id = unvisited.popLast() {
-            guard let item = items.rowAtHand(id)?.item else { return false }
-            if met.insert(id).inserted { unvisited += item.children }
+            guard let children = items.rowAtHand(id)?.children else { return false }
+            if met.insert(id).inserted { unvisited += children }
         }
         return true
     }
@@ -89,7 +89,9 @@ final class ThreadSettler {
 
     private func settle(_ root: ItemID, _ touch: Turn.Touch, in turn: Turn) throws {
         if let order = ledger[order: touch.order] { try threads.archive(root, for: order, in: turn) }
+        turn.renderings[root] = nil
         guard let stored = try store.thread(root) else { return }
+
         var thread = stored
         thread.isUnsettled = false
         let rootRow = try items[root]
@@ -138,6 +140,8 @@ final class ThreadSettler {
             current, to: rendering.fingerprint, wantsFile: thread.wantsFile, isForced: changes?.set.isEmpty == false,
             in: turn)
         guard let revised else { return false }
+        turn.renderings[root.id] = rendering
+
         if let changes { try events.post(changes.set, of: root.id, at: revised.revision) }
         // Under `--whole-site`, `--retain` counts from a thread's last change.
         if ledger.isWholeSite, !thread.life.isFollowed, !touch.isQuiet { thread.life = .resting(since: turn.time) }
@@ -168,10 +172,7 @@ final class ThreadSettler {
         -> [MissingItem]
     {
         let earlier = Dictionary(thread.missing.map { ($0.id, $0.reason) }) { first, _ in first }
-        let isTooLarge =
-            !walk.unheld.isEmpty
-            && walk.stops.reduce(0) { $0 + ($1.row.item?.estimatedBytes ?? 0) } >= ThreadLimits.maxBytes
-        var room = isTooLarge ? 0 : ThreadLimits.maxItems - walk.stops.count
+        var room = walk.estimatedBytes >= ThreadLimits.maxBytes ? 0 : ThreadLimits.maxItems - walk.stops.count
         var missing: [MissingItem] = []
         func add(_ id: ItemID, _ reason: String?) {
             if let reason { missing.append(MissingItem(id: id.rawValue, reason: reason)) }
@@ -195,8 +196,8 @@ final class ThreadSettler {
             guard !touch.isQuiet, try store.scheduledRead(of: row.id, because: .lacking) == nil else { continue }
             try schedule.reread(row.id, because: .lacking, order: touch.isLive ? nil : touch.order, in: turn)
         }
-        for stop in walk.stops { add(stop.row.id, stop.row.failure) }
-        for option in walk.options { add(option.id, option.failure) }
+        for row in walk.failed { add(row.id, row.failure) }
+
         return missing
     }
 

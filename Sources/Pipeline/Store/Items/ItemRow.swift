@@ -77,6 +77,7 @@ package final class ItemRow {
 
     // Another module that reached these through `item` would copy all of it.
     package var isHeld: Bool { if case .some = item { true } else { false } }
+    package var children: [ItemID]? { item?.children }
     package var author: String? { item?.by }
     package var isLive: Bool { flags.contains(.live) }
     package var isImported: Bool { readAt == .ofDumps && isHeld }

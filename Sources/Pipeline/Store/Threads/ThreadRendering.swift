@@ -49,20 +49,23 @@ package struct ThreadRendering {
     }
 
     /// The members of the document, without its envelope.
-    package func fields() -> [UInt8] {
-        let comments = walk.shownComments
-        let keepsJSON = comments.count >= Self.minCommentsToKeep
-        var json = JSONWriter(
-            expectedBytes: comments.reduce(1024) { $0 + 256 + 2 * ($1.row.item?.text?.utf8.count ?? 0) })
+    /// - Parameter mayChangeSoon: If so, a large thread's comments keep their JSON for the next time.
+    package func fields(mayChangeSoon: Bool = false) -> [UInt8] {
+        let keepsJSON = mayChangeSoon && walk.liveCommentCount >= Self.minCommentsToKeep
+        // A comment has its text twice: plain, and as HTML.
+        var json = JSONWriter(expectedBytes: 1024 + 2 * walk.estimatedBytes)
+
         story.writeStoryFields(to: &json)
         json.key("comments")
         json.array { json in
-            for stop in comments { json.object { Self.writeMembers(of: stop, to: &$0, keepingJSON: keepsJSON) } }
+            for stop in walk.shownComments {
+                json.object { Self.writeMembers(of: stop, to: &$0, keepingJSON: keepsJSON) }
+            }
         }
         return json.bytes
     }
 
-    /// Changes exactly when ``fields()`` does, and takes no cleaning of comments.
+    /// Changes exactly when ``fields(mayChangeSoon:)`` does, and takes no cleaning of comments.
     package var fingerprint: Int {
         var json = JSONWriter()
         story.writeStoryFields(to: &json)
