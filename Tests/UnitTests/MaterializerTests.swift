@@ -118,6 +118,26 @@ struct MaterializerTests {
         #expect(harness.values(on: .threads).last == harness.document(path))
     }
 
+    @Test func `when a source last answered outlasts a kill, and is exact after a stop`() throws {
+        func answeredAt() throws -> String? { try harness.status()["sources"].elements?.first?["answered_at"].string }
+        var source = SourceStatus(name: "hn/lists/top", interval: .seconds(10))
+        try harness.state(.sources([source]))
+        source.answeredAt = WallTime(microseconds: 1_000_000)
+        try harness.state(.sources([source]))
+        harness.stop()
+        try harness.start()
+        #expect(try answeredAt() == "1970-01-01T00:00:01Z")
+
+        for seconds in [2, 3] {
+            source.answeredAt = WallTime(microseconds: seconds * 1_000_000)
+            try harness.state(.sources([source]))
+        }
+        try harness.finishPass()
+        harness.stop()
+        try harness.start()
+        #expect(try answeredAt() == "1970-01-01T00:00:03Z")
+    }
+
     @Test func `a list that is no longer configured keeps its stories, says so, and goes with --retain`() throws {
         let list = "hn/lists/top.json"
         try restart(retaining: .seconds(5))

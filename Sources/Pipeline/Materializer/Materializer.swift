@@ -133,7 +133,9 @@ package final class Materializer {
     package func finish(at now: Now, isPassComplete: Bool) throws {
         if isPassComplete { try checkFirstPages(at: now) }
         repeat {
-            try takeTurn(at: now, isLast: true) { _ in }
+            try takeTurn(at: now, isLast: true) { turn in
+                if let sources = status.latestSources { try engine.take(sources, in: turn) }
+            }
         } while try isPassComplete
             && (hasBacklog || !outdated.isEmpty || engine.retention.isOverdue(at: retentionClock.read(at: now)))
         if isPassComplete, let problem = try status.shortfall(of: engine) { report(.progress(.problem(problem))) }

@@ -18,7 +18,8 @@ struct StatusWriter {
     private var hasCaughtUp = false
     /// Of the producer's latest `sources`.
     private var sourcesStamp = Stamp.distantPast
-    private var hasHeardSources = false
+    /// Nil until the producer has spoken. The store takes it at the end, and before that only when it is news.
+    private(set) var latestSources: Control?
 
     init(store: Store, settings: MaterializerSettings, jobPartitions: Int, at now: Instant) throws {
         self.store = store
@@ -37,12 +38,17 @@ struct StatusWriter {
         case .report, .pairingToken, .alarm, .holdings, .pollState: return false
         case .sources(let sources, let lease):
             guard control.stamp > sourcesStamp else { return false }
-            // It comes with every heartbeat, and is worth a transaction only when the sources are others.
-            let isNews = !hasHeardSources || sources.map(\.name) != status.sources.map(\.name)
+            // It comes with every heartbeat, and is worth a transaction only when the sources are others, or one
+            // has answered for the first time.
+            let isNews =
+                latestSources == nil
+                || !sources.elementsEqual(status.sources) {
+                    ($0.name, $0.answeredAt == nil) == ($1.name, $1.answeredAt == nil)
+                }
             health.heardProducer(holding: lease, at: now)
             status.sources = sources
             sourcesStamp = control.stamp
-            hasHeardSources = true
+            latestSources = control
             nextDue = .distantPast
             return isNews
         }
