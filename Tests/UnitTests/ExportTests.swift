@@ -199,10 +199,10 @@ struct ExportTests {
     }
 
     @Test func `rows from before and after the dictionary read back, and its loss is an error`() throws {
-        let dump = (10...50_010).map { item(ItemID($0)!, text: "Comment \($0) of a made-up dump.", parent: 9) }
+        let dump = (10...2010).map { item(ItemID($0)!, text: "Comment \($0) of a made-up dump.", parent: 9) }
         try harness.importDump(dump)
         #expect(
-            try harness.store().row(50_010)?.item == dump.last && harness.store().row(2)?.item == item(2, parent: 1))
+            try harness.store().row(2010)?.item == dump.last && harness.store().row(2)?.item == item(2, parent: 1))
         harness.stop()
         try Database(path: Store.path(in: harness.folder.path)).run("DELETE FROM dictionaries")
         try expectRefusal(["--rows", "raw"], because: "its dictionary, number 1, is lost")

@@ -16,6 +16,8 @@ package final class ItemCache {
     private var earlier: [ItemID: ItemRow] = [:]
     private var recentBytes = 0
     private var unsaved: [ItemRow] = []
+    /// The store has no row outside these IDs. Most of what an import or a backfill brings is, so it is not looked for.
+    private var storedIDs: (lowest: Int, highest: Int)?
 
     package init(store: Store) { self.store = store }
 
@@ -23,7 +25,7 @@ package final class ItemCache {
     package subscript(id: ItemID) -> ItemRow {
         get throws {
             if let row = recent[id] { return row }
-            let row = try earlier.removeValue(forKey: id) ?? store.row(id) ?? ItemRow(id: id)
+            let row = try earlier.removeValue(forKey: id) ?? storedRow(id) ?? ItemRow(id: id)
             recent[id] = row
             recentBytes += Self.bytesPerRow + (row.item?.estimatedBytes ?? 0) + row.rendering.bytes
             return row
@@ -108,7 +110,10 @@ package final class ItemCache {
 
     /// Writes what has changed. Call it before the transaction ends. A row that was got earlier must not be used after.
     package func flush() throws {
-        if !unsaved.isEmpty { try store.save(unsaved.sorted { $0.id < $1.id }) }
+        if !unsaved.isEmpty {
+            try store.save(unsaved.sorted { $0.id < $1.id })
+            storedIDs = nil
+        }
         for row in unsaved {
             row.unsaved = .nothing
             row.replaced = nil
@@ -128,6 +133,12 @@ package final class ItemCache {
             recent[id] = nil
             earlier[id] = nil
         }
+    }
+
+    private func storedRow(_ id: ItemID) throws -> ItemRow? {
+        let bounds = try storedIDs ?? store.rowBounds()
+        storedIDs = bounds
+        return bounds.lowest <= id.rawValue && id.rawValue <= bounds.highest ? try store.row(id) : nil
     }
 
     private func mark(_ row: ItemRow, _ level: ItemRow.Unsaved) {

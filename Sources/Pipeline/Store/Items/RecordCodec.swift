@@ -7,11 +7,12 @@ import Wire
 /// Turns an item into the `record` of its row, and back.
 ///
 /// A record is one byte that names its dictionary, and then the item's fields and its doubts as a zstd frame.
-/// Dictionary 0 is empty. The store trains the next on its own items, once it has enough of them.
+/// Dictionary 0 is empty. The store trains the others on its own items, as it grows.
 final class RecordCodec {
-    static let samplesForTraining = 8000
-    /// Training takes most of a second, which a store of only the front page would never earn back.
-    static let itemsBeforeTraining = 50_000
+    static let maxSamples = 8000
+    /// How many items the store holds when it trains each dictionary. The first is quick to make. The second has enough
+    /// samples to be as good as any, and takes most of a second.
+    private static let itemsBeforeTraining = [1000, 200_000]
     private static let maxDictionaryBytes = 64 << 10
     /// Only the start of a long item is learned from, which bounds the time that training takes.
     private static let maxSampleBytes = 2000
@@ -23,10 +24,9 @@ final class RecordCodec {
 
     init(database: Database) { self.database = database }
 
-    var hasDictionary: Bool {
-        get throws { try dictionaryForWriting() > 0 }
+    func isTrainingDue(holding items: Int) throws -> Bool {
+        try Self.itemsBeforeTraining.count { $0 <= items } > dictionaryForWriting()
     }
-
     /// For the newest dictionary.
     func encoder() throws -> RecordEncoder {
         if let newestEncoder { return newestEncoder }

@@ -15,6 +15,9 @@ package struct ItemSummary {
 
 extension Store {
     private static let rowsPerPiece = 500
+    /// Stands in `parent_by` until a comment is placed. A row that grew then would split its page, and leave a sixth of
+    /// the store empty.
+    private static let roomForPlacement = String(repeating: " ", count: 14)
     private static let selectRows =
         "SELECT id, change, flags, read_at, thread, parent, depth, parent_by, failure, record FROM items"
 
@@ -96,6 +99,12 @@ extension Store {
                 .item
         }
         return ends.count == 2 ? (ends[0], ends[1]) : nil
+    }
+
+    /// The lowest and the highest ID that has a row. Both are 0 if none has.
+    func rowBounds() throws -> (lowest: Int, highest: Int) {
+        let sql = "SELECT (SELECT min(id) FROM items), (SELECT max(id) FROM items)"
+        return try database.first(sql) { ($0.int(0), $0.int(1)) } ?? (0, 0)
     }
 
     /// The held comments that no thread has.
@@ -193,6 +202,7 @@ extension Store {
         if row.hasRecord { row.flags.insert(.wasPublished) }
         let placement = row.placement
         let parent = placement == nil ? row.container : placement?.parent
+        let parentBy = placement == nil && row.isHeld && parent != nil ? Self.roomForPlacement : placement?.parentBy
         switch row.unsaved {
         case .nothing: break
         case .stamp: try database.run("UPDATE items SET read_at = ? WHERE id = ?", row.readAt.microseconds, row.id)
@@ -202,27 +212,24 @@ extension Store {
                 UPDATE items SET change = ?2, flags = ?3, read_at = ?4, thread = ?5, parent = ?6, depth = ?7,
                     parent_by = ?8, failure = ?9 WHERE id = ?1
                 """, row.id, row.change, row.flags.rawValue, row.readAt.microseconds, placement?.thread, parent,
-                placement?.depth, placement?.parentBy, row.failure)
+                placement?.depth, parentBy, row.failure)
         case .record, .recordAsChange:
             try database.run(
                 "INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row.id, row.change,
                 row.flags.rawValue, row.readAt.microseconds, placement?.thread, parent, placement?.depth,
-                placement?.parentBy, row.failure, record)
+                parentBy, row.failure, record)
         }
     }
 
+    /// It learns from the latest items, since those to come are most like them.
     private func trainDictionaryIfDue(adding rows: [ItemRow]) throws {
-        guard try !codec.hasDictionary else { return }
         let added = rows.filter { $0.isHeld && !$0.isHeldInStore }
-        guard try added.count + (number(.heldItems) ?? 0) >= RecordCodec.itemsBeforeTraining else { return }
-        var samples = added.prefix(RecordCodec.samplesForTraining).compactMap(\.item)
-        try scanItems(after: 0) { row in
-            if let item = row.item { samples.append(item) }
-            return samples.count < RecordCodec.samplesForTraining
-        }
-        try codec.train(on: samples)
+        guard !added.isEmpty, try codec.isTrainingDue(holding: added.count + (number(.heldItems) ?? 0)) else { return }
+        let fresh = added.suffix(RecordCodec.maxSamples)
+        let sql = Self.selectRows + " WHERE change NOT NULL AND record NOT NULL ORDER BY change DESC LIMIT ?"
+        let stored = try database.rows(sql, RecordCodec.maxSamples - fresh.count, read: itemRow)
+        try codec.train(on: (fresh + stored).compactMap(\.item))
     }
-
     private func itemRow(_ columns: Row) throws -> ItemRow {
         let row = ItemRow(id: try columns.itemID(0))
         row.change = columns.optionalInt(1)

@@ -121,6 +121,8 @@ package struct MaterializerRunner: Sendable {
                 atMost: min(materializer.nextWake(after: .now), nextCommit) - .now)
         }
         try materializer.finish(at: .current, isPassComplete: isPassComplete)
+        // An order that has ended well leaves nothing that will go on filling the disk.
+        if settings.purpose == .orders, let reservePath { try? Files.remove(reservePath) }
         reporter.setProblem("stopping")
         _ = link.commit(materializer.offsets)
         link.close()
