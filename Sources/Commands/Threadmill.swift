@@ -142,7 +142,14 @@ private func operate(_ configuration: Configuration, demo: DemoServer?, monitor:
             }
         }
         if configuration.command == .serve {
-            try await onOwnThread(named: "store") { try upgradeStore(in: configuration.reader.store, log: monitor.log) }
+            try await onOwnThread(named: "store") {
+                do {
+                    try upgradeStore(in: configuration.reader.store, log: monitor.log)
+                } catch let failure as Failure where failure.kind == .transient && configuration.hasBrokers {
+                    // In a stack the materializer is on its way.
+                    monitor.log.write(.warning, "store", "\(failure) Waiting.")
+                }
+            }
         }
         var pipeline = Pipeline(configuration: configuration, monitor: monitor)
         return try await untilStopped(log: monitor.log) { stop in

@@ -81,7 +81,7 @@ final class StoreFollower: Sendable {
 
     /// Opens the store once it is there, and again if it has been replaced or restored.
     private func renew(_ session: inout Session?, announcingAll: Bool) throws -> Store.Condition {
-        if let known = session, try known.store.database.isUnlinked || known.store.flaw(in: known.cursor) != nil {
+        if let known = session, try known.store.database.isStale || known.store.flaw(in: known.cursor) != nil {
             session = nil
             // Its changes cannot be told, so clients are made to connect again, and load what they show.
             events.closeAll()

@@ -1,13 +1,14 @@
 """The reader's rules and its recovery, from outside."""
 
 import json
+import os
 import shutil
 import socket
 from urllib.parse import quote, urlsplit
 
 import pytest
 from app import App, Stream
-from rig import eventually, http
+from rig import BINARY, eventually, http
 
 
 @pytest.fixture
@@ -60,6 +61,31 @@ def test_a_match_names_the_comment_with_the_word_that_the_title_lacks(rig):
     rig.run("run --once")
     [match] = App(rig).json("/api/search", q="zebra quagga")["items"]
     assert (match["id"], match["comment_id"], match["snippet"]) == (story, wanted, "quagga too")
+
+
+@pytest.mark.parametrize("has_log_files", [True, False])
+def test_a_store_that_it_may_not_write_beside_is_served_and_followed(rig, has_log_files):
+    first = rig.site.story("Zebra crossing")
+    rig.run("run --once")
+    store = rig.out / ".state"
+    if not has_log_files:
+        for name in ("store.sqlite-wal", "store.sqlite-shm"):
+            (store / name).unlink()
+    for path in (*store.glob("store.*"), store):
+        path.chmod(0o555)
+    # Root may write anywhere, unless it gives that up.
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else []
+    flags = ("--listen", "127.0.0.1:0", "--store", store, "--state", rig.folder / "reader")
+    url = rig.reader_url(rig.spawn(*unprivileged, BINARY, "serve", *flags))
+    eventually(lambda: found(url, "q=zebra") == [first])
+    assert (store / "store.sqlite-wal").exists() == has_log_files
+
+    if os.getuid() != 0:
+        for path in (store, *store.glob("store.*")):
+            path.chmod(0o755)
+    second = rig.site.story("Another zebra")
+    rig.run("run --once")
+    eventually(lambda: sorted(found(url, "q=zebra")) == [first, second])
 
 
 def test_a_poll_is_found_by_the_words_of_a_choice(rig):

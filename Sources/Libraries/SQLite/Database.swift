@@ -46,13 +46,21 @@ package final class Database {
     private let connection: OpaquePointer
     private var statements: [String: OpaquePointer] = [:]
     private var deadline = Instant.distantFuture
+    /// Set if the file is read with no locks, as it was then.
+    private let frozen: (path: String, stamp: Files.Stamp)?
 
     /// Opens the file, or makes it. `:memory:` is a database with no file.
+    ///
+    /// A reader needs the files of the write-ahead log. If they are absent and it may not make them, no writer is at
+    /// work either. It then reads the file as it stands, until ``isStale`` says that one has come.
     package init(path: String, isReadOnly: Bool = false) throws(DatabaseError) {
         Self.configured
         let access = isReadOnly ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE
+        let isFrozen = isReadOnly && !Files.exists(path + "-wal") && !Files.isWritable(Files.parent(of: path))
+        frozen = isFrozen ? Files.stamp(of: path).map { (path, $0) } : nil
+        let (name, syntax) = isFrozen ? ("file:\(path.percentEncoded)?immutable=1", SQLITE_OPEN_URI) : (path, 0)
         var opened: OpaquePointer?
-        let code = sqlite3_open_v2(path, &opened, access | SQLITE_OPEN_NOMUTEX, nil)
+        let code = sqlite3_open_v2(name, &opened, access | syntax | SQLITE_OPEN_NOMUTEX, nil)
         guard code == SQLITE_OK, let opened else {
             defer { sqlite3_close(opened) }
             throw DatabaseError(code: code, connection: opened)
@@ -153,7 +161,11 @@ package final class Database {
             sqlite3_progress_handler(connection, 0, nil, nil)
             try? run("ROLLBACK")
         }
-        return try body()
+        let outcome = Result { try body() }
+        if let frozen, Files.stamp(of: frozen.path) != frozen.stamp {
+            throw DatabaseError(.unavailable, "a writer has started, and changed it meanwhile")
+        }
+        return try outcome.get()
     }
 
     /// Keeps all that `body` writes, or none of it.
@@ -174,6 +186,11 @@ package final class Database {
     package var isUnlinked: Bool {
         var hasMoved: Int32 = 0
         return sqlite3_file_control(connection, "main", SQLITE_FCNTL_HAS_MOVED, &hasMoved) == SQLITE_OK && hasMoved != 0
+    }
+
+    /// Whether a reader must open it again to see what is written.
+    package var isStale: Bool {
+        isUnlinked || frozen.map { Files.exists($0.path + "-wal") || Files.stamp(of: $0.path) != $0.stamp } == true
     }
 
     /// Leaves the files of the write-ahead log in place when the connection closes.

@@ -73,7 +73,7 @@ package final class Archive: Sendable {
     private func withConnection<Value>(_ body: (inout Connection) throws -> Value) rethrows -> Value {
         var connection = state.withLock { $0.idle.popLast() } ?? Connection()
         // Every connection to a file that has been deleted is closed, so that its space is freed.
-        if connection.store?.database.isUnlinked == true || connection.index?.isUnlinked == true {
+        if connection.store?.database.isStale == true || connection.index?.isUnlinked == true {
             connection = Connection()
             state.withLock { $0.idle = [] }
         }
