@@ -206,6 +206,27 @@ struct SearchTests {
         #expect(try slots() <= 16 && ids("type:story") == [1])
     }
 
+    @Test func `a list that grows long over several batches keeps every slot, and goes with its segment`() throws {
+        let update = IndexUpdate(
+            index: try Index(writing: archive.indexPath), store: sample.store, segmentCapacity: 600)
+        func catchUp() throws { while try update.run(until: { false }) < sample.store.latestChange {} }
+        func longLists() throws -> [Int] {
+            try Database(path: archive.indexPath).integers("SELECT number FROM long_lists")
+        }
+        let roots = [1000, 2000, 3000, 4000]
+        for (done, root) in zip(1..., roots) {
+            let kids = Array(root + 1...root + 150)
+            let comments = kids.map { StoreSample.comment($0, under: root, text: "kelp and more kelp") }
+            try sample.save([StoreSample.story(root, title: "Sea", kids: kids)] + comments)
+            try catchUp()
+            #expect(try archive.read { try $0.count(of: Filter(parsing: "kelp")) } == done * 150)
+            #expect(try longLists().isEmpty == (done == 1))
+        }
+        for root in roots { try sample.expire(root) }
+        try catchUp()
+        #expect(try longLists() == [])
+    }
+
     @Test func `words that are longer than a term are told apart`() throws {
         let stem = String(repeating: "a", count: Term.maxValueBytes)
         try sample.save([StoreSample.story(1, title: stem + "b")])
@@ -227,7 +248,7 @@ struct SearchTests {
 
     @Test(arguments: [
         "UPDATE columns SET bytes = zeroblob(length(bytes))", "UPDATE postings SET list = x'ffffffff'",
-        "DROP TABLE extents",
+        "UPDATE postings SET list = 7", "DROP TABLE extents",
     ])
     func `damage that a query meets has the index made again`(damage: String) throws {
         try sample.save([StoreSample.story(1, title: "Kelp")])

@@ -168,7 +168,10 @@ enum FilterTerms {
     }
 
     private static func linkedItem(_ url: String) -> Int? {
-        withoutScheme(url).wholeMatch(of: /news\.ycombinator\.com\/item\?(?:.*&)?id=([0-9]+)(?:[&#].*)?/).flatMap {
+        // Every word comes here, and a pattern takes long to prepare.
+        guard url.contains("?") else { return nil }
+        return withoutScheme(url).wholeMatch(of: /news\.ycombinator\.com\/item\?(?:.*&)?id=([0-9]+)(?:[&#].*)?/).flatMap
+        {
             Int($0.1)
         }
     }

@@ -65,7 +65,7 @@ struct AlgoliaHit {
                 piece = word
                 let words = search.words(matching: String(piece))
                 matched.formUnion(words)
-                let shown = isHTML ? String(piece) : String(piece).replacing("'", with: "&#39;")
+                let shown = isHTML || !piece.contains("'") ? String(piece) : String(piece).replacing("'", with: "&#39;")
                 value += words.isEmpty ? shown : "<em>\(shown)</em>"
             } else if isHTML, first == "<" || first == "&", let end = rest.firstIndex(of: first == "<" ? ">" : ";") {
                 piece = rest[...end]
@@ -93,6 +93,7 @@ struct AlgoliaHit {
         let letters = text.dropFirst(dot).prefix(while: isInWord)
         guard !letters.isEmpty else { return nil }
         let after = text[letters.endIndex...]
+        guard after.first != " " else { return text[..<letters.endIndex] }
         let suffix = ["++", "#", "'t", "’t"].first { after.starts(with: $0.unicodeScalars) } ?? ""
         return text[..<after.prefix(suffix.unicodeScalars.count).endIndex]
     }

@@ -78,6 +78,11 @@ struct AlgoliaSearch {
     /// Those of ``words`` that this piece of a hit's text matches.
     func words(matching piece: String) -> [String] {
         guard !words.isEmpty else { return [] }
+        let isPlain = piece.utf8.allSatisfy { $0.isASCIILetter || $0.isASCIIDigit }
+        // Nearly every word of a text is ruled out by its first letter.
+        if isPlain, let initial = piece.utf8.first, !words.contains(where: { $0.utf8.first == initial | 0x20 }) {
+            return []
+        }
         let own = Words.list(Words.folded(piece))
         return words.filter { word in own.contains { prefixes.contains(word) ? $0.hasPrefix(word) : $0 == word } }
     }

@@ -4,6 +4,8 @@ struct BitSet: Equatable {
 
     init(limit: Int) { words = Array(repeating: 0, count: (limit + 63) / 64) }
 
+    private init(words: [UInt64]) { self.words = words }
+
     /// Bits past the limit are dropped, so that a damaged value names no slot that does not exist.
     init(bytes: UnsafeRawBufferPointer, limit: Int) {
         self.init(limit: limit)
@@ -12,10 +14,12 @@ struct BitSet: Equatable {
     }
 
     var bytes: [UInt8] { words.withUnsafeBytes(Array.init) }
-    var count: Int { words.reduce(0) { $0 + $1.nonzeroBitCount } }
+    var count: Int { words.reduce(0) { $0 &+ $1.nonzeroBitCount } }
+    /// No member reaches it.
+    var limit: Int { words.count * 64 }
     var isEmpty: Bool { words.allSatisfy { $0 == 0 } }
     /// The empty set with the same limit.
-    var emptied: BitSet { BitSet(limit: words.count * 64) }
+    var emptied: BitSet { BitSet(limit: limit) }
 
     func contains(_ number: Int) -> Bool { words[number >> 6] & Self.bit(number) != 0 }
     mutating func insert(_ number: Int) { words[number >> 6] |= Self.bit(number) }
@@ -41,11 +45,16 @@ struct BitSet: Equatable {
     }
 
     @inline(__always) func filter(_ isKept: (Int) -> Bool) -> BitSet {
-        var kept = emptied
-        forEachMember { if isKept($0) { kept.insert($0) } }
-        return kept
+        mapWords { index, word in
+            var kept: UInt64 = 0
+            var rest = word
+            while rest != 0 {
+                kept |= isKept(index &<< 6 | rest.trailingZeroBitCount) ? rest & (0 &- rest) : 0
+                rest &= rest &- 1
+            }
+            return kept
+        }
     }
-
     var members: [Int] {
         var members: [Int] = []
         forEachMember { members.append($0) }
@@ -56,8 +65,17 @@ struct BitSet: Equatable {
 
     @inline(__always) private func combined(with other: BitSet, by operation: (UInt64, UInt64) -> UInt64) -> BitSet {
         precondition(words.count == other.words.count, "The sets have one limit")
-        var result = self
-        for index in words.indices { result.words[index] = operation(words[index], other.words[index]) }
-        return result
+        return other.words.withUnsafeBufferPointer { others in mapWords { operation($1, others[$0]) } }
+    }
+
+    /// With no check in its loop, so that the compiler can take several words at a time.
+    @inline(__always) private func mapWords(_ transform: (_ index: Int, _ word: UInt64) -> UInt64) -> BitSet {
+        words.withUnsafeBufferPointer { words in
+            let mapped = [UInt64](unsafeUninitializedCapacity: words.count) { mapped, count in
+                for index in words.indices { mapped[index] = transform(index, words[index]) }
+                count = words.count
+            }
+            return BitSet(words: mapped)
+        }
     }
 }

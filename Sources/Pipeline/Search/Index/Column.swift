@@ -35,17 +35,23 @@ struct Column: Sendable {
 
     /// Nil unless the bytes hold that many slots.
     init?(width: Int, bytes: [UInt8], slots: Int) {
-        guard (1...8).contains(width), bytes.count >= slots * width + Self.padding else { return nil }
+        let capacity = (slots + Self.slotsPerStep - 1) / Self.slotsPerStep * Self.slotsPerStep
+        guard (1...8).contains(width), bytes.count >= capacity * width + Self.padding else { return nil }
         self.width = width
         self.bytes = bytes
     }
 
-    @inline(__always) subscript(slot: Int) -> Int? {
-        let code = code(at: slot)
-        guard code != 0 else { return nil }
-        return Int(truncatingIfNeeded: (code &- 1) >> 1) ^ -Int(truncatingIfNeeded: (code &- 1) & 1)
+    @inline(__always) subscript(slot: Int) -> Int? { Self.value(of: code(at: slot)) }
+
+    /// The slots whose value passes the test.
+    @inline(__always) func filter(_ slots: BitSet, where test: (Int) -> Bool) -> BitSet {
+        withCodes(below: slots.limit) { codes in slots.filter { Self.value(of: codes[$0]).map(test) ?? false } }
     }
 
+    /// For each of the slots that has one.
+    @inline(__always) func forEachValue(at slots: BitSet, _ body: (Int) -> Void) {
+        withCodes(below: slots.limit) { codes in slots.forEachMember { Self.value(of: codes[$0]).map(body) } }
+    }
     /// - Precondition: The value is within ``valueRange``.
     mutating func set(_ value: Int?, at slot: Int) {
         // Zigzag, which keeps a small negative number small, and then 1 more, since 0 is no value.
@@ -61,12 +67,28 @@ struct Column: Sendable {
 
     private var capacity: Int { max(0, bytes.count - Self.padding) / width }
 
-    @inline(__always) private func code(at slot: Int) -> UInt64 {
-        precondition(slot * width + Self.padding < bytes.count, "The column has every slot of its segment")
-        let loaded = bytes.withUnsafeBytes { $0.loadUnaligned(fromByteOffset: slot * width, as: UInt64.self) }
-        return loaded.littleEndian & (UInt64.max &>> UInt64(truncatingIfNeeded: 64 - 8 * width))
+    /// Reads with no check, since a scan checks once for all its slots.
+    private struct Codes {
+        let bytes: UnsafeRawBufferPointer
+        let width: Int
+        let mask: UInt64
+
+        @inline(__always) subscript(slot: Int) -> UInt64 {
+            bytes.loadUnaligned(fromByteOffset: slot &* width, as: UInt64.self).littleEndian & mask
+        }
     }
 
+    @inline(__always) private func withCodes<Value>(below limit: Int, _ body: (Codes) -> Value) -> Value {
+        precondition(limit * width + Self.padding <= bytes.count, "The column has every slot of its segment")
+        let mask = UInt64.max &>> UInt64(truncatingIfNeeded: 64 - 8 * width)
+        return bytes.withUnsafeBytes { body(Codes(bytes: $0, width: width, mask: mask)) }
+    }
+
+    @inline(__always) private func code(at slot: Int) -> UInt64 { withCodes(below: slot + 1) { $0[slot] } }
+
+    @inline(__always) private static func value(of code: UInt64) -> Int? {
+        code == 0 ? nil : Int(truncatingIfNeeded: (code &- 1) >> 1) ^ (0 &- Int(truncatingIfNeeded: (code &- 1) & 1))
+    }
     private mutating func put(_ code: UInt64, at slot: Int) {
         for index in 0..<width { bytes[slot * width + index] = UInt8(truncatingIfNeeded: code >> (8 * index)) }
     }

@@ -16,17 +16,25 @@ final class Index {
     /// Checking every page of a larger index would hold up each start. Damage is still found when it is met.
     private static let maxCheckedBytes = 16 << 20
     private static let maxIdleLogBytes = 4 << 20
+    /// A table without row IDs leaves much of a page empty for each long value, so those have a table of their own.
+    private static let maxShortListBytes = 200
+    private static let listsOfSegment = """
+        SELECT term, iif(typeof(list) = 'integer', bytes, list), number
+        FROM postings LEFT JOIN long_lists ON number = list WHERE segment = ?
+        """
 
     /// An index of another version is never migrated, only made again, so the earlier scripts are empty.
     private static let schema = Schema(
         applicationID: 0x544D_4958,
         migrations: [
-            "", "", "",
+            "", "", "", "",
             """
             -- One row: how far the store's changes have been taken in.
             CREATE TABLE position (reached INTEGER, began INTEGER, generation TEXT, epoch INTEGER, seen INTEGER);
             CREATE TABLE segments (number INTEGER PRIMARY KEY, kind INTEGER, slots INTEGER, live BLOB);
-            CREATE TABLE postings (segment INTEGER, term BLOB, list BLOB, PRIMARY KEY (segment, term)) WITHOUT ROWID;
+            -- `list` is the bytes of a short list, or the number of a long one.
+            CREATE TABLE postings (segment INTEGER, term BLOB, list, PRIMARY KEY (segment, term)) WITHOUT ROWID;
+            CREATE TABLE long_lists (number INTEGER PRIMARY KEY, bytes BLOB);
             CREATE TABLE extents (
                 key INTEGER PRIMARY KEY, low INTEGER, high INTEGER, has_gaps INTEGER, width INTEGER, digest INTEGER);
             CREATE TABLE columns (key INTEGER PRIMARY KEY, bytes BLOB);
@@ -41,6 +49,13 @@ final class Index {
         let fingerprint: IndexedItem.Fingerprint
         /// In seconds since 1970. Nil unless its content has changed since it was first indexed.
         var editedAt: Int?
+    }
+
+    /// A ``PostingList``, and where it is kept.
+    struct StoredList {
+        var bytes: [UInt8] = []
+        /// Nil until it is long.
+        fileprivate var number: Int?
     }
 
     private let database: Database
@@ -72,6 +87,8 @@ final class Index {
         guard let database = try? Database(path: path, isReadOnly: true),
             (try? Self.schema.version(of: database)) == Self.schema.version
         else { return nil }
+        // Every term is looked up in every segment, so the upper pages of all of them should stay at hand.
+        try? database.execute(script: "PRAGMA cache_size = -16384")
         self.database = database
         self.path = path
         self.cache = cache
@@ -147,17 +164,20 @@ final class Index {
         of term: Term, isPrefix: Bool, in segment: Segment,
         _ body: (_ key: UnsafeRawBufferPointer, _ list: UnsafeRawBufferPointer) throws -> Void
     ) throws {
-        let sql = "SELECT term, list FROM postings WHERE segment = ? AND term BETWEEN ? AND ?"
+        let sql = Self.listsOfSegment + " AND term BETWEEN ? AND ?"
         let first = term.key
         // No UTF-8 has the byte 0xFF.
-        _ = try rows(sql, segment.number, first, isPrefix ? first + [0xFF] : first) { try body($0.raw(0), $0.raw(1)) }
+        _ = try rows(sql, segment.number, first, isPrefix ? first + [0xFF] : first) {
+            try body($0.raw(0), Self.list(in: $0))
+        }
     }
 
-    func postingList(for key: [UInt8], in segment: Segment) throws -> [UInt8] {
-        let sql = "SELECT list FROM postings WHERE segment = ? AND term = ?"
-        return try rows(sql, segment.number, key) { $0.bytes(0) }.first ?? []
+    func postingList(for key: [UInt8], in segment: Segment) throws -> StoredList {
+        let found = try rows(Self.listsOfSegment + " AND term = ?", segment.number, key) {
+            StoredList(bytes: Array(try Self.list(in: $0)), number: $0.optionalInt(2))
+        }
+        return found.first ?? StoredList()
     }
-
     func extent(of name: Column.Name, in segment: Segment) throws -> Column.Extent {
         guard segment.kind.columns.contains(name) else { return Column.Extent(hasGaps: true) }
         let found = try rows("SELECT low, high, has_gaps FROM extents WHERE key = ?", Self.key(name, segment)) { row in
@@ -206,6 +226,7 @@ final class Index {
 
     func remove(_ segment: Segment) throws {
         try run("DELETE FROM segments WHERE number = ?", segment.number)
+        try run("DELETE FROM long_lists WHERE number IN (SELECT list FROM postings WHERE segment = ?)", segment.number)
         try run("DELETE FROM postings WHERE segment = ?", segment.number)
         for name in segment.kind.columns {
             try run("DELETE FROM extents WHERE key = ?", Self.key(name, segment))
@@ -213,11 +234,15 @@ final class Index {
         }
     }
 
-    func save(postingList list: [UInt8], for key: [UInt8], in segment: Segment) throws {
+    func save(_ list: StoredList, for key: [UInt8], in segment: Segment) throws {
+        if let number = list.number {
+            return try run("UPDATE long_lists SET bytes = ? WHERE number = ?", list.bytes, number)
+        }
         let sql = "INSERT INTO postings VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET list = excluded.list"
-        try run(sql, segment.number, key, list)
+        guard list.bytes.count > Self.maxShortListBytes else { return try run(sql, segment.number, key, list.bytes) }
+        try run("INSERT INTO long_lists VALUES (NULL, ?)", list.bytes)
+        try run(sql, segment.number, key, database.lastInsertedRow)
     }
-
     func save(_ column: Column, _ extent: Column.Extent, as name: Column.Name, of segment: Segment) throws {
         let key = Self.key(name, segment)
         try run(
@@ -239,6 +264,11 @@ final class Index {
 
     private static func lost(_ name: Column.Name, _ segment: Segment) -> IndexDamage {
         IndexDamage("the column \(name) of segment \(segment.number) is lost")
+    }
+
+    private static func list(in row: Row) throws -> UnsafeRawBufferPointer {
+        guard !row.isNull(1) else { throw IndexDamage("a term's list is lost") }
+        return row.raw(1)
     }
 
     private static func segment(_ row: Row) throws -> Segment {

@@ -8,7 +8,7 @@ enum PostingList {
     /// - Parameters:
     ///   - slots: Rising, and above all that the list has.
     ///   - list: Empty for a new term.
-    static func append(_ slots: [UInt16], to list: inout [UInt8]) throws(IndexDamage) {
+    static func append(_ slots: some Sequence<UInt16>, to list: inout [UInt8]) throws(IndexDamage) {
         guard list.count != bitmapBytes else {
             for slot in slots { list[Int(slot >> 3)] |= 1 << UInt8(slot & 7) }
             return

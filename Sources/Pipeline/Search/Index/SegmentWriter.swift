@@ -1,18 +1,12 @@
-import Primitives
-
 /// Gathers what one batch does to one segment, so that each list and each column is written once.
 final class SegmentWriter {
     private(set) var segment: Segment
-    /// Roughly what it holds in memory.
-    private(set) var pendingBytes = 0
 
     private let index: Index
     /// How many slots the stored segment has.
     private let savedSlots: Int
     private var columns: [(column: Column, extent: Column.Extent)?] = Column.Name.allCases.map { _ in nil }
-    private var postings: [(key: [UInt8], slots: [UInt16])] = []
-    /// Each term's place in `postings`, by a digest of it, which is far quicker to look up than its bytes.
-    private var places: [UInt64: Int] = [:]
+    private var postings = NewPostings()
 
     init(_ segment: Segment, in index: Index) {
         self.segment = segment
@@ -20,13 +14,16 @@ final class SegmentWriter {
         savedSlots = segment.slots
     }
 
+    /// Roughly what it holds in memory.
+    var pendingBytes: Int { postings.bytes + columns.reduce(0) { $0 + ($1?.column.bytes.count ?? 0) } }
+
     func append(_ item: IndexedItem) throws -> Address {
         let slot = segment.slots
         for name in segment.kind.columns { try set(item[name], at: slot, in: name) }
         segment.slots += 1
         segment.live.grow(toLimit: segment.slots)
         segment.live.insert(slot)
-        item.forEachTerm { post(UInt16(slot), to: $0) }
+        postings.add(item, at: slot)
         return Address(segment: segment.number, slot: slot)
     }
 
@@ -47,11 +44,10 @@ final class SegmentWriter {
         for (name, changed) in zip(Column.Name.allCases, columns) {
             if let changed { try index.save(changed.column, changed.extent, as: name, of: segment) }
         }
-        // In order, so that the pages of a new segment are filled.
-        for (key, slots) in (postings + initials).sorted(by: { $0.key.lexicographicallyPrecedes($1.key) }) {
-            var list = savedSlots == 0 ? [] : try index.postingList(for: key, in: segment)
-            try PostingList.append(slots, to: &list)
-            try index.save(postingList: list, for: key, in: segment)
+        for (key, slots) in postings.lists() {
+            var list = savedSlots == 0 ? Index.StoredList() : try index.postingList(for: key, in: segment)
+            try PostingList.append(slots, to: &list.bytes)
+            try index.save(list, for: key, in: segment)
         }
     }
 
@@ -68,31 +64,10 @@ final class SegmentWriter {
             columns[name.rawValue] =
                 savedSlots == 0
                 ? (Column(), Column.Extent()) : try (index.column(name, of: stored), index.extent(of: name, in: stored))
-            pendingBytes += savedSlots * 8
+
         }
         columns[name.rawValue]?.column.set(value, at: slot)
         columns[name.rawValue]?.extent.include(value)
     }
 
-    private func post(_ slot: UInt16, to term: Term) {
-        let digest = Digest(of: term.value).low &+ UInt64(term.sort.rawValue)
-        guard let place = places[digest] else {
-            places[digest] = postings.count
-            postings.append((term.key, [slot]))
-            pendingBytes += 160 + term.value.count
-            return
-        }
-        guard postings[place].slots.last != slot else { return }
-        postings[place].slots.append(slot)
-        pendingBytes += 4
-    }
-
-    private var initials: [(key: [UInt8], slots: [UInt16])] {
-        let words = postings.filter { $0.key[0] == Term.Sort.text.rawValue }
-        return Dictionary(grouping: words) { $0.key[1] }.map { initial, words in
-            var slots = BitSet(limit: segment.slots)
-            for word in words { for slot in word.slots { slots.insert(Int(slot)) } }
-            return (Term(.initial, [initial]).key, slots.members.map(UInt16.init))
-        }
-    }
 }

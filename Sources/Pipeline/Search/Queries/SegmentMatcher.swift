@@ -22,7 +22,10 @@ struct SegmentMatcher {
         guard !slots.isEmpty else { return Verdict(slots) }
         switch filter {
         case .all(let parts):
-            return try parts.reduce(Verdict(slots)) { soFar, part in
+            guard try !parts.contains(where: isRuledOutByExtent) else { return Verdict(slots.emptied) }
+            // A column costs time for each slot that is left, so those come last.
+            let ordered = parts.filter { !Self.readsColumn($0) } + parts.filter(Self.readsColumn)
+            return try ordered.reduce(Verdict(slots)) { soFar, part in
                 let next = try verdict(on: part, among: soFar.possible)
                 return Verdict(sure: soFar.sure.intersection(next.sure), possible: next.possible)
             }
@@ -44,6 +47,26 @@ struct SegmentMatcher {
         case .posted(let relation, let period):
             return Verdict(try narrow(slots, to: period.times(relation, at: view.now), in: .time))
         case .number(let quantity, let range): return Verdict(try narrow(slots, to: range, of: quantity))
+        }
+    }
+
+    private static func readsColumn(_ filter: Filter) -> Bool {
+        switch filter {
+        case .threads, .posted, .number: true
+        case .all, .any, .not, .words, .by, .to, .domain, .type, .trait: false
+        }
+    }
+
+    /// Items arrive roughly in order, so a date or a thread rules most segments out before any list is read.
+    private func isRuledOutByExtent(_ filter: Filter) throws -> Bool {
+        func misses(_ name: Column.Name, _ isMet: (ClosedRange<Int>) -> Bool) throws -> Bool {
+            try view.index.extent(of: name, in: segment).values.map(isMet) != true
+        }
+        return switch filter {
+        case .threads(let ids): try misses(.thread) { ids.contains(where: $0.contains) }
+        case .posted(let relation, let period): try misses(.time, period.times(relation, at: view.now).overlaps)
+        case .number(.time, let range): try misses(.time, range.overlaps)
+        default: false
         }
     }
 
@@ -85,20 +108,18 @@ struct SegmentMatcher {
         }
     }
 
-    /// Items arrive roughly in order, so a column's extent settles most segments without the column.
+    /// A column's extent settles most segments without the column.
     private func narrow(_ slots: BitSet, to range: ClosedRange<Int>, in name: Column.Name) throws -> BitSet {
         let extent = try view.index.extent(of: name, in: segment)
         guard let values = extent.values, values.overlaps(range) else { return slots.emptied }
         if !extent.hasGaps, values.clamped(to: range) == values { return slots }
-        let column = try view.index.column(name, of: segment)
-        return slots.filter { column[$0].map(range.contains) ?? false }
+        return try view.index.column(name, of: segment).filter(slots) { range.contains($0) }
     }
 
     private func narrow(_ slots: BitSet, to ids: Set<Int>, in name: Column.Name) throws -> BitSet {
         guard let values = try view.index.extent(of: name, in: segment).values else { return slots.emptied }
         let near = ids.lazy.filter(values.contains)
         guard let low = near.min(), let high = near.max() else { return slots.emptied }
-        let column = try view.index.column(name, of: segment)
-        return slots.filter { column[$0].map { low <= $0 && $0 <= high && ids.contains($0) } ?? false }
+        return try view.index.column(name, of: segment).filter(slots) { low <= $0 && $0 <= high && ids.contains($0) }
     }
 }

@@ -58,8 +58,7 @@ struct Selection {
     @inline(__always) func forEachValue(of name: Column.Name, _ body: (Int) -> Void) throws {
         for part in parts {
             try view.checkDeadline()
-            let column = try view.index.column(name, of: part.segment)
-            part.sure.forEachMember { if let value = column[$0] { body(value) } }
+            try view.index.column(name, of: part.segment).forEachValue(at: part.sure, body)
         }
     }
 
@@ -67,7 +66,7 @@ struct Selection {
     @inline(__always) mutating func keep(where name: Column.Name, passes test: (Int) -> Bool) throws {
         for place in parts.indices {
             let column = try view.index.column(name, of: parts[place].segment)
-            parts[place].sure = parts[place].sure.filter { column[$0].map(test) ?? false }
+            parts[place].sure = column.filter(parts[place].sure, where: test)
         }
     }
 

@@ -16,11 +16,23 @@ package struct ThreadSearch {
 
     /// Threads that rank together.
     package struct Group {
-        fileprivate let stories: Selection
+        fileprivate var stories: Selection
         /// The threads whose stories are not live, by falling ID.
         fileprivate var headless: [Int] = []
 
         package var count: Int { stories.sureCount + headless.count }
+
+        fileprivate func newest(_ count: Int) throws -> [Match] {
+            let live = try Ranking.newest.leaders(min(count, self.count), of: stories)
+            let matches = live.map { Match(id: $0.id, time: $0.key.first) } + headless.map { Match(id: $0, time: 0) }
+            return Array(matches.prefix(count))
+        }
+
+        fileprivate func filter(_ isKept: (_ thread: Int) -> Bool) throws -> Group {
+            var kept = Group(stories: stories, headless: headless.filter(isKept))
+            try kept.stories.keep(where: .id, passes: isKept)
+            return kept
+        }
     }
 
     /// With every word in the title.
@@ -54,19 +66,25 @@ package struct ThreadSearch {
     }
 
     package func first(_ count: Int, of group: Group, by order: Order) throws -> [Match] {
-        func newest(_ count: Int) throws -> [Match] {
-            try Ranking.newest.leaders(count, of: group.stories).map { Match(id: $0.id, time: $0.key.first) }
-                + group.headless.map { Match(id: $0, time: 0) }
-        }
-        guard order == .relevance, group.count > 1 else {
-            return Array(try newest(min(count, group.count)).prefix(count))
-        }
-        let holders = try Selection(exactly: .all(words.needles.map(Self.filter)), in: view).tally(.thread) { $0 }
-        // The sort is stable, so the newest wins a tie.
-        let ranked = try newest(group.count).map { (match: $0, holders: holders[$0.id] ?? 0) }
-        return ranked.sorted { $0.holders > $1.holders }.prefix(count).map(\.match)
+        guard order == .relevance, group.count > 1 else { return try group.newest(count) }
+        let holders = try holders(in: group)
+        // Only the threads above the last that can be among them need sorting. The newest wins a tie.
+        let last = holders.values.sorted(by: >).dropFirst(max(0, count - 1)).first ?? 0
+        let above = try group.filter { holders[$0] ?? 0 > last }.newest(count)
+        let tied = try group.filter { holders[$0] ?? 0 == last }.newest(count - above.count)
+        return above.sorted { holders[$0.id] ?? 0 > holders[$1.id] ?? 0 } + tied
     }
 
+    /// For each thread of the group, how many of its items hold all the words.
+    private func holders(in group: Group) throws -> [Int: Int] {
+        guard let span = try Self.threadSpan(in: view) else { return [:] }
+        var members = IDSet(expecting: span)
+        try group.stories.forEachValue(of: .id) { members.insert($0) }
+        for id in group.headless { members.insert(id) }
+        var items = try Selection(exactly: .all(words.needles.map(Self.filter)), in: view)
+        try items.keep(where: .thread) { members.contains($0) }
+        return try items.tally(.thread) { $0 }
+    }
     /// For each thread, given with its title, the item whose text best shows why it was found. The oldest wins a tie.
     func bestPassages(in threads: [Int: String?]) throws -> [Int: Int] {
         let weights = threads.mapValues(words.weights(besideTitle:))
@@ -88,13 +106,19 @@ package struct ThreadSearch {
 
     private static func filter(_ needle: [UInt8]) -> Filter { .words(needle, in: [.title, .text]) }
 
-    /// Nil if there can be none.
-    private static func threads(with words: SoughtWords, within scope: Filter, in view: ArchiveView) throws -> IDSet? {
+    /// From the lowest thread that the index has to the highest. Nil if it has none.
+    private static func threadSpan(in view: ArchiveView) throws -> ClosedRange<Int>? {
         let extents = try view.segments().compactMap { try view.index.extent(of: .thread, in: $0).values }
         guard let low = extents.map(\.lowerBound).min(), let high = extents.map(\.upperBound).max() else { return nil }
+        return low...high
+    }
+
+    /// Nil if there can be none.
+    private static func threads(with words: SoughtWords, within scope: Filter, in view: ArchiveView) throws -> IDSet? {
+        guard let span = try threadSpan(in: view) else { return nil }
         var common: IDSet?
         for needle in words.needles {
-            var threads = IDSet(expecting: low...high)
+            var threads = IDSet(expecting: span)
             try Selection(exactly: .all([filter(needle), scope]), of: Segment.Kind.allCases, in: view)
                 .forEachValue(of: .thread) { threads.insert($0) }
             if let common { threads.formIntersection(common) }
