@@ -27,18 +27,30 @@ struct ImportCommand {
         }
 
         let session = OrderSession(.importDump, configuration: configuration, monitor: monitor, until: stop)
+        let sorter = DumpSorter(folder: configuration.state)
+        // The rows before a failure are made into threads before it is said.
         var failure: Failure?
+        var isRead: Bool { failure != nil || (dump.isAtEnd && first == nil) }
         session.nextChunk = {
+            var items: [Item] = []
             do throws(Failure) {
-                if let items = first.take() { return (items, dump.isAtEnd) }
-                return (try dump.next(waitingAtMost: Self.chunkPatience, until: stop), dump.isAtEnd)
+                if isRead {
+                    items = try sorter.takeSorted()
+                } else if let rows = first.take() {
+                    items = try sorter.pass(rows)
+                } else {
+                    items = try sorter.pass(dump.next(waitingAtMost: Self.chunkPatience, until: stop))
+                }
             } catch {
-                // The rows so far are made into threads before it is said.
-                failure = error
-                return ([], true)
+                failure = failure ?? error
             }
+            return (items, isRead && sorter.count == 0)
         }
-        session.describe = { describe(dump, threadsLeft: $0.pending) }
+        session.describe = { report in
+            guard isRead else { return describe(dump) }
+            let sorted = "Storing the rows that were sorted, \(sorter.count.grouped) to go"
+            return (1, sorter.count > 0 ? sorted : "Making threads, \(report.pending.grouped) to go")
+        }
         guard let report = try session.run(), report.state == .done else {
             throw Interrupted("Stopped. What was stored is kept, and the same command finishes the job.")
         }
@@ -47,8 +59,7 @@ struct ImportCommand {
         return dump.skippedCount > 0 ? .incomplete : .done
     }
 
-    private func describe(_ dump: DumpReader, threadsLeft: Int) -> (share: Double, words: String) {
-        guard !dump.isAtEnd else { return (1, "Making threads, \(threadsLeft.grouped) to go") }
+    private func describe(_ dump: DumpReader) -> (share: Double, words: String) {
         let rate = Int(Double(dump.itemCount) / max((.now - began).inSeconds, 0.001))
         let rows = "\(dump.itemCount.counting("row")), \(rate.grouped)/s"
         guard let total = dump.totalBytes, total > 0 else { return (0, rows) }

@@ -47,7 +47,3 @@ struct OtherFormat: Equatable {
             && columns.contains { String(utf8: Array($0)).trimmed.lowercased() == "id" }
     }
 }
-
-extension ArraySlice<UInt8> {
-    var withoutByteOrderMark: ArraySlice<UInt8> { starts(with: "\u{FEFF}".utf8) ? dropFirst(3) : self }
-}

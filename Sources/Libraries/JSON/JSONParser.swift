@@ -20,8 +20,7 @@ extension JSONValue {
     /// A bad character within a string does not fail the parse. Invalid UTF-8 and lone surrogates become U+FFFD, and
     /// unescaped control characters are kept.
     package init(parsing bytes: [UInt8], maxDepth: Int = maxDepth) throws(JSONSyntaxError) {
-        let text = bytes.starts(with: "\u{FEFF}".utf8) ? bytes.dropFirst(3) : bytes[...]
-        self = try text.withUnsafeBufferPointer { buffer throws(JSONSyntaxError) in
+        self = try bytes[...].withoutByteOrderMark.withUnsafeBufferPointer { buffer throws(JSONSyntaxError) in
             var parser = JSONParser(bytes: buffer, maxDepth: maxDepth)
             return try parser.document()
         }

@@ -126,3 +126,7 @@ extension Unicode.Scalar {
         }
     }
 }
+
+extension ArraySlice<UInt8> {
+    package var withoutByteOrderMark: ArraySlice<UInt8> { starts(with: "\u{FEFF}".utf8) ? dropFirst(3) : self }
+}
