@@ -46,8 +46,7 @@ format: $(VENV)/ready
 	$(VENV)/bin/ruff format $(PYTHON_SOURCES) Tests/Integration Tests/Compose
 
 bench: lab $(VENV)/ready
-
-	@deploy/install-packages.sh openssl ca-certificates
+	@deploy/install-packages.sh openssl ca-certificates time
 	$(LAB) bench docs/images
 
 simulate: lab

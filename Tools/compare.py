@@ -1,10 +1,11 @@
 """Times an import and a count beside what people would otherwise use, and prints rows of the benchmark's table.
 
-Usage: compare.py BINARY DUMP, where the dump is from `export --rows raw`.
+Usage: compare.py BINARY DUMP OUT WORD. It looks for the word, and leaves the imported store and its index in OUT.
 """
 
+import itertools
 import json
-import os
+import random
 import sqlite3
 import statistics
 import subprocess
@@ -18,7 +19,6 @@ from pathlib import Path
 
 import duckdb
 
-WORD = "compiler"
 REPEATS = 9
 
 
@@ -36,19 +36,22 @@ class Archive:
         self.binary = binary
         self.folder = folder
 
-    def run(self, *words: str) -> Ending:
+    def run(self, *words: str, stdin: bytes = b"") -> Ending:
+        # A child of this process would count this one's memory as its own.
+        command = ["time", "--format=%M", self.binary, *words, "--out", str(self.folder), "--log-level", "error"]
         began = time.monotonic()
-        command = [self.binary, *words, "--out", str(self.folder), "--log-level", "error"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            sys.exit(f"{' '.join(words)} failed.")
-        return Ending(time.monotonic() - began, usage.ru_maxrss / 1024, output)
+        done = subprocess.run(command, input=stdin, capture_output=True, check=False)
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(words)} failed: {done.stderr.decode()}")
+        return Ending(time.monotonic() - began, int(done.stderr.split()[-1]) / 1024, done.stdout)
 
-    def median_seconds(self, *words: str) -> float:
-        return statistics.median(self.run(*words).seconds for _ in range(REPEATS))
+    def median(self, *words: str, stdin: bytes = b"") -> Ending:
+        endings = sorted((self.run(*words, stdin=stdin) for _ in range(REPEATS)), key=lambda ending: ending.seconds)
+        return endings[REPEATS // 2]
+
+    def bytes_each(self, part: str) -> int:
+        status = json.loads(self.run("status", "--json").output)
+        return int(status["disk_bytes"][part] // status["held"]["items"])
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -63,55 +66,81 @@ def load_plain_table(dump: Path, path: Path) -> None:
         database.execute(f"CREATE TABLE items (id INTEGER PRIMARY KEY, {', '.join(fields[1:])}, kids)")
         rows = ([*map(row.get, fields), json.dumps(row.get("kids"))] for row in map(json.loads, lines))
         database.executemany("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    path.unlink()
 
 
 def show(work: str, measured: str, beside: str = "") -> None:
     print(f"| {work} | {measured} | {beside} |", flush=True)
 
 
-def compare_import(archive: Archive, dump: Path, scratch: Path) -> None:
-    plain = seconds_of(lambda: load_plain_table(dump, scratch / "plain.sqlite"))
-    imported = archive.run("import", str(dump))
-    items = json.loads(archive.run("status", "--json").output)["held"]["items"]
-    pace = f"{items / imported.seconds:,.0f} items a second, {imported.megabytes:.0f} MB"
-    show(f"Import of {items:,} items", pace, f"{imported.seconds / plain:.2f} times a plain table from Python")
-    indexed = archive.run("search", WORD)
-    show("Its index", f"{indexed.seconds / items * 1e6:.0f} µs an item, {indexed.megabytes:.0f} MB")
-    disk = json.loads(archive.run("status", "--json").output)["disk_bytes"]
-    show("Disk an item", f"{disk['store'] // items} B in the store, {disk['index'] // items} B in the index")
+def compare_import(work: str, archive: Archive, dump: Path, rows: int) -> float:
+    """Returns the import's seconds."""
+    with tempfile.TemporaryDirectory() as folder:
+        plain = seconds_of(lambda: load_plain_table(dump, Path(folder) / "plain.sqlite"))
+    ending = archive.run("import", str(dump))
+    pace = (
+        f"{rows / ending.seconds:,.0f} rows a second, {ending.megabytes:.0f} MB, {archive.bytes_each('store')} B each"
+    )
+    show(work, pace, f"{ending.seconds / plain:.2f} times a plain table from Python")
+    return ending.seconds
 
 
-def time_commands(archive: Archive) -> None:
-    for words in (["search", WORD], ["search", WORD, "--sort", "top"], ["count", "--by", "month"], ["status"]):
-        figure = f"{archive.median_seconds(*words) * 1000:.0f} ms, {archive.run(*words).megabytes:.0f} MB"
-        show(f"`{' '.join(words)}`, start to exit", figure)
+def compare_imports(archive: Archive, dump: Path, word: str, scratch: Path) -> None:
+    with dump.open("rb") as lines:
+        rows = sum(1 for _ in lines)
+        lines.seek(0)
+        tenth = list(itertools.islice(lines, rows // 10))
+    seconds = []
+    for order in ("in order", "shuffled"):
+        part = scratch / "tenth.jsonl"
+        part.write_bytes(b"".join(tenth))
+        work = f"Import of {len(tenth):,} rows, {order}"
+        seconds.append(compare_import(work, Archive(archive.binary, scratch / order), part, len(tenth)))
+        random.Random(1).shuffle(tenth)
+    whole = compare_import(f"Import of {rows:,} rows, in order", archive, dump, rows)
+    show("Ten times the rows", f"{whole / seconds[0]:.1f} times as long")
+    indexed = archive.run("search", word)
+    cost = f"{indexed.seconds / rows * 1e6:.0f} µs an item, {indexed.megabytes:.0f} MB"
+    show("Its index", cost, f"{archive.bytes_each('index')} B an item")
 
 
-def compare_count(archive: Archive, scratch: Path) -> None:
+def time_commands(archive: Archive, word: str) -> None:
+    commands = [f"search {word}", f"search {word} --sort top", "count --by month", "count the --by day", "status"]
+    for command in [*commands, "count --by author", "count the --by thread"]:
+        ending = archive.median(*command.split())
+        show(f"`{command}`, start to exit", f"{ending.seconds * 1000:.0f} ms, {ending.megabytes:.0f} MB")
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
+    calls = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/list"}]
+    ending = archive.median(
+        "mcp", stdin="".join(json.dumps({"jsonrpc": "2.0", **call}) + "\n" for call in calls).encode()
+    )
+    tools = json.loads(ending.output.splitlines()[-1])["result"]["tools"]
+    show(f"`mcp`, start to its {len(tools)} tools and exit", f"{ending.seconds * 1000:.0f} ms")
+
+
+def compare_count(archive: Archive, word: str, scratch: Path) -> None:
     records, parquet = scratch / "items.jsonl", scratch / "items.parquet"
-    archive.run("export", "--to", str(records))
-    duckdb.sql(f"COPY (SELECT time, title, text FROM read_json('{records}')) TO '{parquet}' (COMPRESSION zstd)")
+    exported = archive.run("export", "--to", str(records))
+    duckdb.sql(f"COPY (SELECT time, title, text, url FROM read_json('{records}')) TO '{parquet}' (COMPRESSION zstd)")
+    [(rows,)] = duckdb.execute(f"SELECT count(*) FROM '{parquet}'").fetchall()
+    show("Its export", f"{rows / exported.seconds:,.0f} items a second", f"{exported.megabytes:.0f} MB")
     query = f"""
         SELECT date_trunc('month', time), count(*) FROM '{parquet}'
-        WHERE regexp_matches(concat(title, ' ', text), '(?i)\\b{WORD}\\b') GROUP BY 1
+        WHERE regexp_matches(concat_ws(' ', title, text, url), '(?i)\\b{word}\\b') GROUP BY 1
     """
     theirs = statistics.median(seconds_of(lambda: duckdb.execute(query).fetchall()) for _ in range(3))
-    ours = archive.median_seconds("count", WORD, "--by", "month")
-    total = json.loads(archive.run("count", WORD, "--by", "month", "--json").output)["total"]
     their_total = sum(count for _, count in duckdb.execute(query).fetchall())
-    beside = f"DuckDB on Parquet: {theirs / ours:.0f} times as long, {their_total:,} items"
-    show("A word's count by month, start to exit", f"{ours * 1000:.0f} ms, {total:,} items", beside)
+    ours = archive.median("count", word, "--by", "month", "--json")
+    measured = f"{ours.seconds * 1000:.0f} ms, {json.loads(ours.output)['total']:,} items"
+    beside = f"DuckDB on Parquet: {theirs / ours.seconds:.0f} times as long, {their_total:,} items"
+    show("A word's count by month, start to exit", measured, beside)
 
 
 def main() -> None:
-    binary, dump = sys.argv[1], Path(sys.argv[2])
+    archive, dump, word = Archive(sys.argv[1], Path(sys.argv[3])), Path(sys.argv[2]), sys.argv[4]
     with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        archive = Archive(binary, scratch / "out")
-        compare_import(archive, dump, scratch)
-        time_commands(archive)
-        compare_count(archive, scratch)
+        compare_imports(archive, dump, word, Path(folder))
+        time_commands(archive, word)
+        compare_count(archive, word, Path(folder))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,8 @@ extension DemoWorld {
         bytes.map { Response(type: "image/png", body: .bytes($0)) } ?? .text("Not found", status: 404)
     }
 
-    private func item(_ id: Int) -> JSONValue? {
+    /// As the API gives it.
+    package func item(_ id: Int) -> JSONValue? {
         guard let item = items[id] ?? past?[id] else { return nil }
         let all = JSONValue.fields([
             "by": JSONValue(item.by), "dead": item.isDead ? .bool(true) : .null,

@@ -19,6 +19,7 @@ struct Benchmark {
             ("crawl", frontPage), ("tls", overTLS), ("scale", fetchers), ("growth", growth), ("live", live),
             ("parsers", parsers),
             ("rhythm", rhythm), ("backfill", backfills), ("archive", archive), ("alerts", alerts), ("reader", reader),
+            ("log", logBesideReaders),
         ]
         let wanted = Platform.Process.environment["ONLY"]?.split(separator: ",").map(String.init)
         for section in sections where wanted?.contains(section.name) ?? true { try await section.measure() }

@@ -55,18 +55,10 @@ private struct ServedReader {
 }
 
 extension Benchmark {
-    /// The reader on the store of a backfill.
-    func items(_ ids: ClosedRange<Int>, on rig: Rig) async throws {
+    /// The reader on a large store that has its index.
+    func queries(on rig: Rig) async throws {
         let reader = try await ServedReader(rig)
-        try await until("the first item") { reader.json("/api/items")["total"].int ?? 0 > 0 }
-        row("The reader on it", "Serves items after \(spread([(.now - reader.began).inSeconds])) s", "while it indexes")
-        let seconds = try await reader.awaitIndex()
-        row(
-            "Its index",
-            "Whole after \(Int(seconds)) s, \(Int(reader.process.cpuSeconds / Double(ids.count) * 1e6)) µs an item",
-            "\(rig.size(of: ".state/index.sqlite") / ids.count) B an item, in \(Int(reader.process.megabytes("VmHWM"))) MB"
-        )
-
+        try await reader.awaitIndex()
         var random = SeededRandom(seed: 1)
         let stories =
             reader.json("/api/items?where=type:story&limit=500")["items"].elements?.compactMap(\.["id"].int) ?? []
@@ -89,7 +81,15 @@ extension Benchmark {
                 { "/api/items?where=\(random.pick(filters).asURLComponent)&offset=\(random.pick([0, 0, 50]))" }
             ),
             (
-                "searches",
+                "sorted searches",
+                { "/api/items?where=\(random.pick(words).asURLComponent)&sort=\(random.pick(["new", "old", "top"]))" }
+            ),
+            (
+                "days",
+                { "/api/items?where=\("type:story on:2024-02-\(random.number(in: 10...28))".asURLComponent)&sort=top" }
+            ),
+            (
+                "searches of threads",
                 { "/api/search?q=\(random.pick(words).asURLComponent)\(random.pick(["", "&in=title", "&offset=50"]))" }
             ),
             (
@@ -110,7 +110,7 @@ extension Benchmark {
                 "Its \(kind.name)", "95% within \(spread([times[380]], places: 1)) ms",
                 "median \(spread([times[200]], places: 1)) ms")
         }
-        row("Its peak memory", "\(Int(reader.process.megabytes("VmHWM"))) MB", "indexing and all of these")
+        row("Its peak memory", "\(Int(reader.process.megabytes("VmHWM"))) MB", "for all of these")
     }
 
     /// The reader on a thread of 5,000 comments, and on one of 1,000.
@@ -151,5 +151,28 @@ extension Benchmark {
         row(
             "Reader: 300 slow clients of its \(rig.size(of: "hn/threads/\(story).json") / 1000) kB",
             "\(Int(reader.process.megabytes("VmHWM"))) MB", "`/healthz` in \(spread([health], places: 0)) ms")
+    }
+
+    /// The write-ahead log, while a backfill writes and the reader is never without a long query.
+    func logBesideReaders() async throws {
+        let (rig, ids) = try Self.rig(past: 180_000)
+        let backfill = try rig.start("backfill --store-only --rate unlimited --ids \(ids.lowerBound)-\(ids.upperBound)")
+        try await until("the store") { rig.json("status.json")["held"]["items"].int ?? 0 > 0 }
+        let base = try await ServedReader(rig).base
+        let stop = StopSignal()
+        defer { stop.raise() }
+        for route in ["items", "counts"] {
+            let url = "\(base)/api/\(route)?where=\("\"of the\"".asURLComponent)\(route == "counts" ? "&by=day" : "")"
+            startThread(named: route) { while !stop.isRaised { _ = body(at: url) } }
+        }
+        var largest = 0
+        try await until("the backfill", within: .minutes(10), every: .milliseconds(20)) {
+            largest = max(largest, rig.size(of: ".state/store.sqlite-wal"))
+            return rig.json("status.json")["archive"]["under_way"] == .bool(false)
+        }
+        let ending = try await backfill.finish()
+        row(
+            "The store's log, under a backfill beside busy readers", "\(largest >> 20) MiB at most",
+            "\(Int(Double(ids.count) / ending.wallSeconds).grouped) items a second")
     }
 }
