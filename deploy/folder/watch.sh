@@ -7,11 +7,18 @@ trap 'exit 0' TERM INT
 hand_over() {
     for folder in "$@"; do
         case $RUN_AS in
-        *:*) stray=$(find "$folder" \( ! -user "${RUN_AS%:*}" -o ! -group "${RUN_AS#*:}" \) -print -quit 2>/dev/null) ;;
-        *) stray=$(find "$folder" ! -user "$RUN_AS" -print -quit 2>/dev/null) ;;
+        *:*) give_away "$folder" ! -user "${RUN_AS%:*}" -o ! -group "${RUN_AS#*:}" ;;
+        *) give_away "$folder" ! -user "$RUN_AS" ;;
         esac
-        [ -z "$stray" ] || chown -R "$RUN_AS" "$folder" 2>/dev/null
     done
+}
+
+# Usage: give_away FOLDER TESTS
+# A backup's copies are left alone: tar fails if the owner of a file changes while it reads.
+give_away() {
+    top=$1
+    shift
+    find "$top" -path /store/.backup -prune -o \( "$@" \) -exec chown -h "$RUN_AS" {} + 2>/dev/null
 }
 
 # Not the lists, which are written before anything is fetched.
