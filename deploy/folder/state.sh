@@ -27,7 +27,8 @@ pack() {
     trap 'rm -rf $work' EXIT
     for database in $databases; do
         [ -f "/$database" ] || continue
-        sqlite3 -cmd '.timeout 30000' "/$database" "VACUUM INTO '$work/${database##*/}'" >&2
+        # A writer that closes last deletes the -wal and -shm files, which the reader needs and cannot make.
+        sqlite3 -readonly -cmd '.timeout 30000' "/$database" "VACUUM INTO '$work/${database##*/}'" >&2
     done
     [ -z "${OFFLINE:-}" ] || touch $work/$marker
     tar -C $work -cf - .
@@ -49,6 +50,8 @@ stage() {
         [ -e "$staged/$name" ] || continue
         # Opening it also folds in the -wal file of a copied folder.
         [ "$(sqlite3 "$staged/$name" 'PRAGMA quick_check')" = ok ] || fail "The backup's $name is damaged."
+        # Out of WAL mode, the reader can open it before the materializer has.
+        sqlite3 "$staged/$name" 'PRAGMA journal_mode = DELETE' >/dev/null
     done
     trap - EXIT
 }
