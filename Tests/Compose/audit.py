@@ -12,9 +12,8 @@ from datetime import UTC, datetime
 from html.parser import HTMLParser
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
-from stack import settle
+from stack import PREFIX, settle
 
-PREFIX = "threadmill-demo"
 PATHS = {"threads": "hn/threads/{}.json", "comics": "xkcd/comics/{}.json", "lists": "{}.json"}
 
 
@@ -103,6 +102,8 @@ class Audit:
         self.stack = stack
         # Threads that only a lost store knew. They keep their files, but cannot be published again.
         self.files_only = set()
+        # Threads that rightly have no file. The reader's copy stands in for it.
+        self.store_only = set()
         self._highest_in_files, self._falls = {}, []
         self._highest_on_topics = {}
         self._consumer = None
@@ -159,14 +160,21 @@ class Audit:
         each_in_time(range(1, stack.site("xkcd/info.0.json")["num"] + 1), comic)
 
     def topics_against_files(self):
+        fileless = {PATHS["threads"].format(number): number for number in self.store_only}
+
         def difference(path):
             record, document = self._latest.get(path), self.stack.read(path)
+            if path in fileless:
+                assert document is None, f"{path} should not exist"
+                if (document := self.stack.served(f"threads/{fileless[path]}")) is None:
+                    return "is not served"
             revisions = [value and value["revision"] for value in (record, document)]
             return None if record == document else f"the topic and the file have revisions {revisions}"
 
         self._read_topics()
         exempt = {PATHS["threads"].format(number) for number in self.files_only}
-        each_in_time((set(self._documents()) - exempt) | set(self._latest), difference, self._read_topics)
+        paths = (set(self._documents()) - exempt) | set(self._latest) | set(fileless)
+        each_in_time(paths, difference, self._read_topics)
 
     def events_against_files(self):
         def difference(number):

@@ -9,9 +9,14 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+
 ROOT = Path(__file__).resolve().parents[2]
+PARTS = ("Sources", "Tests", "Tools", "deploy", "docs/api", "Package.swift", "docker-compose.yml", ".dockerignore")
+PREFIX = "threadmill-demo"
 WORKERS = ("producer", "fetcher", "materializer", "reader")
 
 
@@ -50,10 +55,6 @@ def http(url, method="GET"):
 class Stack:
     def __init__(self, folder):
         self.folder, self.out = folder, folder / "out-offline"
-        for part in ("Sources", "Tests", "Tools", "deploy", "docs/api"):
-            shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
-        for part in ("Package.swift", "docker-compose.yml", ".dockerignore"):
-            shutil.copy(ROOT / part, folder)
         site, kafka, reader = free_ports(3)
         self.site_url, self.reader_url = f"http://127.0.0.1:{site}", f"http://127.0.0.1:{reader}"
         self.brokers, self.reader_port = f"127.0.0.1:{kafka}", reader
@@ -72,6 +73,35 @@ class Stack:
         elif os.getuid() != 0:
             self.env["RUN_AS"] = f"{os.getuid()}:{os.getgid()}"
 
+    def check_out(self, commit=None):
+        """Replaces the project's files with that commit's, or with the working tree's."""
+        self.run("rm", "-rf", *PARTS)
+        if commit:
+            self.run("git", "-C", ROOT, "archive", "--output", self.folder / "release.tar", commit, *PARTS)
+            self.run("tar", "-xf", "release.tar")
+            return
+        for part in PARTS:
+            if (ROOT / part).is_dir():
+                shutil.copytree(ROOT / part, self.folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+            else:
+                shutil.copy(ROOT / part, self.folder)
+
+    def name_alerts(self, *alerts):
+        """The next `up` starts the notifier with these."""
+        (self.folder / "alerts.json").write_text(json.dumps(alerts))
+        (self.folder / "alerts.json").chmod(0o644)
+        self.env["OFFLINE_ALERTS"] = "./alerts.json"
+
+    @contextmanager
+    def notifying(self, *alerts):
+        self.name_alerts(*alerts)
+        self.compose("up --detach")
+        self.await_health()
+        yield
+        del self.env["OFFLINE_ALERTS"]
+        self.compose("up --detach")
+        self.await_health()
+
     def run(self, *command, check=True, **variables):
         done = subprocess.run(
             [*map(str, command)],
@@ -88,6 +118,14 @@ class Stack:
     def compose(self, words, *more, check=True):
         return self.run("deploy/offline.sh", *words.split(), *more, check=check)
 
+    def threadmill(self, *words, check=True):
+        return self.compose("exec -T materializer threadmill", *words, check=check)
+
+    def query_notifier(self, query):
+        """The values of one column."""
+        database = "/state/notifier/alerts.sqlite"
+        return self.compose("exec -T notifier sqlite3 -readonly", database, query).stdout.splitlines()
+
     def containers(self, *services):
         """What the engine says of each."""
         ids = self.compose("ps --all --quiet", *services).stdout.split()
@@ -100,6 +138,19 @@ class Stack:
 
         healthy = ("running", "healthy")
         settle(unwell)
+
+    def await_status(self):
+        eventually(
+            lambda: self.threadmill("status", "--check", check=False).returncode == 0, "a status with no problems"
+        )
+
+    def await_changes(self, count=5):
+        newest = self.site("v0/maxitem.json")
+        eventually(lambda: self.site("v0/maxitem.json") >= newest + count, "the site to change")
+
+    def await_alert(self):
+        newest = self.site("v0/maxitem.json")
+        eventually(lambda: max(self.fired(), default=0) > newest, "an alert for a new comment")
 
     def crash(self, container):
         """Kills the process from within, since `docker kill` would turn the restart policy off."""
@@ -124,6 +175,42 @@ class Stack:
 
     def thread_ids(self):
         return {int(path.stem) for path in self.out.glob("hn/threads/*.json")}
+
+    def departed(self):
+        """Threads that have left the front page. Only the store can bring them back."""
+        threads = (self.read(f"hn/threads/{number}.json") for number in self.thread_ids())
+        return {thread["id"] for thread in threads if thread and not thread["followed"]}
+
+    def records(self, name):
+        """The key and the value of each record on a topic, by partition and offset. Each key's are in order."""
+        topic = f"{PREFIX}.{name}"
+        settings = {"bootstrap.servers": self.brokers, "group.id": "records", "log_level": 0}
+        consumer = Consumer(settings | {"enable.partition.eof": True, "enable.auto.commit": False})
+        unread = set(consumer.list_topics(topic, timeout=60).topics[topic].partitions)
+        assert unread, f"there is no {topic}"
+        consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
+        found = {}
+        while unread:
+            record = consumer.poll(60)
+            assert record is not None, f"partitions {unread} of {topic} were not read to their ends"
+            if not record.error():
+                found[record.partition(), record.offset()] = record.key().decode(), json.loads(record.value() or "null")
+            elif record.error().code() == KafkaError._PARTITION_EOF:
+                unread.discard(record.partition())
+        consumer.close()
+        return found
+
+    def table(self, name):
+        """The last value of each numeric key, which is None after a tombstone."""
+        return {int(key): value for key, value in self.records(name).values()}
+
+    def fired(self):
+        """The ID of the item in each record on `alerts`."""
+        return [alert["item"]["id"] for _, alert in self.records("alerts").values()]
+
+    def served(self, path):
+        """The reader's reply, or None unless that is 200."""
+        return http(f"{self.reader_url}/api/{path}")[1]
 
     def favourites(self):
         """Their IDs, or None while the reader does not answer."""

@@ -5,20 +5,11 @@ import re
 import subprocess
 import tarfile
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+import dump
 from confluent_kafka.admin import AdminClient, ConfigResource
 from stack import ROOT, WORKERS, eventually, http
 
-
-def departed(stack):
-    """Threads that have left the front page. Only the store can bring them back."""
-    threads = (stack.read(f"hn/threads/{number}.json") for number in stack.thread_ids())
-    return {thread["id"] for thread in threads if thread and not thread["followed"]}
-
-
-def await_changes(stack, count=5):
-    newest = stack.site("v0/maxitem.json")
-    eventually(lambda: stack.site("v0/maxitem.json") >= newest + count, "the site to change")
+COMMENTS = {"name": "comments", "where": "type:comment"}
 
 
 def test_it_starts_and_says_where_the_files_and_the_reader_are(stack, audit):
@@ -29,10 +20,7 @@ def test_it_starts_and_says_where_the_files_and_the_reader_are(stack, audit):
     story = min(stack.thread_ids())
     assert http(f"{stack.reader_url}/api/threads/{story}")[1]["id"] == story
     assert not (stack.folder / "out").exists()
-    eventually(
-        lambda: stack.compose("exec -T materializer threadmill status --check", check=False).returncode == 0,
-        "a status with no problems",
-    )
+    stack.await_status()
 
 
 def test_kafka_is_advertised_by_address_and_syncs_every_topic(stack):
@@ -69,21 +57,21 @@ def test_the_number_of_fetchers_in_env_outlasts_a_later_up(stack, audit):
     (stack.folder / ".env").unlink()
     stack.compose("up --detach")
     assert len(stack.containers("fetcher")) == 2
-    await_changes(stack)
+    stack.await_changes()
     audit.everything()
 
 
 def test_each_killed_worker_comes_back_by_itself(stack, audit):
     for container in stack.containers(*WORKERS):
         stack.crash(container)
-        await_changes(stack, 1)
+        stack.await_changes(1)
     audit.everything()
     stack.await_health()
 
 
 def test_nothing_is_lost_when_kafka_is_killed(stack, audit):
     stack.compose("kill kafka")
-    await_changes(stack)
+    stack.await_changes()
     stack.compose("start kafka")
     audit.everything()
     stack.await_health()
@@ -108,7 +96,7 @@ def test_a_database_copied_in_as_root_is_handed_over(stack, audit, tmp_path):
     stack.compose("cp materializer:/state", tmp_path / "copy")
     stack.compose("cp", tmp_path / "copy/store.sqlite", "materializer:/state/")
     stack.compose("start materializer")
-    await_changes(stack)
+    stack.await_changes()
     audit.everything()
     stack.await_health()
 
@@ -124,6 +112,102 @@ def test_a_mistyped_feeds_path_stops_up_and_makes_no_folder(stack):
         stack.run(*compose, "down", "--volumes", "--rmi", "local")
     assert done.returncode != 0 and "does not exist" in done.stderr and "feds.json" in done.stderr
     assert not (stack.folder / "feds.json").exists()
+
+
+def test_a_dump_piped_in_is_served_and_published_with_no_event_and_news_goes_on(stack, audit):
+    (line,) = re.findall(r"`docker compose ([^`]* import -)`", (ROOT / "docs/dumps.md").read_text())
+    dump.write(stack.folder / "dump.jsonl.gz")
+    with stack.notifying({"name": "any", "where": "type:comment OR score>=1"}):
+        stack.await_alert()
+        done = stack.run("sh", "-c", f"gzip -dc dump.jsonl.gz | deploy/offline.sh {line}")
+        assert f"Took {len(dump.ROWS):,} items" in done.stderr
+
+        for story in dump.STORIES:
+            thread = stack.served(f"threads/{story}")
+            assert (thread["title"], thread["complete"], thread["followed"]) == (dump.ROWS[story]["title"], True, False)
+            assert [(comment["id"], comment["text"]) for comment in thread["comments"]] == dump.comments(story)
+        eventually(lambda: stack.served("items?where=quokka")["total"] == len(dump.ROWS), "the reader to find them all")
+        items = stack.table("items")
+        for number, row in dump.ROWS.items():
+            assert (items[number]["by"], items[number]["text"]) == (row["by"], row["text"])
+
+        # An alert for a later comment has come by way of a later event.
+        stack.await_alert()
+        audit.store_only |= set(dump.STORIES)
+        audit.everything()
+        assert not dump.ROWS.keys() & stack.table("changes").keys()
+        assert not dump.ROWS.keys() & set(stack.fired())
+
+
+def count_by_author(stack):
+    """Of the dump's items, as the command and the reader agree."""
+    counts = json.loads(stack.threadmill("count", "quokka", "--by", "author", "--json").stdout)
+    eventually(lambda: stack.served("counts?where=quokka&by=author") == counts, f"the reader to count {counts}")
+    return {row["key"]: row["count"] for row in counts["counts"]}
+
+
+def test_search_count_and_status_answer_from_the_running_stack(stack):
+    best = stack.threadmill("search", "quokka type:story", "--sort", "top", "--limit", "3", "--json").stdout
+    by_score = sorted(dump.STORIES, key=lambda story: -dump.ROWS[story]["score"])
+    assert [json.loads(line)["id"] for line in best.splitlines()] == by_score[:3]
+    assert count_by_author(stack) == dump.AUTHORS
+    assert dump.ROWS[by_score[0]]["title"] in stack.threadmill("get", by_score[0], "--offline").stdout
+
+    stack.await_status()
+    held = json.loads(stack.threadmill("status", "--json").stdout)["held"]
+    assert held["from"].startswith(dump.DAY) and held["items"] > len(dump.ROWS)
+    assert min(first for first, _ in held["lacking_ranges"]) == max(dump.ROWS) + 1
+
+
+def test_a_forgotten_user_leaves_the_reader_the_topics_and_the_export(stack, audit):
+    theirs = {number for number, row in dump.ROWS.items() if row["by"] == dump.FORGOTTEN}
+    stack.threadmill("forget", "--user", dump.FORGOTTEN)
+    assert stack.threadmill("forget", "--list").stdout == f"user {dump.FORGOTTEN}\n"
+    assert http(f"{stack.reader_url}/api/items/{min(theirs)}")[0] == 404
+    assert count_by_author(stack) == dump.AUTHORS_LEFT
+    items = stack.table("items")
+    assert {number for number in dump.ROWS if items[number] is None} == theirs
+    exported = stack.threadmill("export", "--rows", "raw").stdout + json.dumps(stack.table("threads"))
+    assert {number for number, row in dump.ROWS.items() if row["text"] not in exported} == theirs
+    audit.everything()
+
+
+def test_the_reader_starts_alone_on_a_store_that_it_cannot_write(stack, audit, tmp_path):
+    def serves():
+        story = dump.STORIES[0]
+        eventually(lambda: stack.served(f"threads/{story}") == thread, "the reader to serve the store", seconds=60)
+        left = sum(dump.AUTHORS_LEFT.values())
+        eventually(lambda: stack.served("items?where=quokka")["total"] == left, "the reader to search the store")
+
+    thread = stack.served(f"threads/{dump.STORIES[0]}")
+    assert "Read-only" in stack.compose("exec -T reader touch /store/file", check=False).stderr
+    stack.compose("stop materializer reader")
+    stack.compose("cp materializer:/state", tmp_path / "state")
+    (tmp_path / "state/made-up").touch()
+    # Neither a backup nor a restore may leave a store that needs a writer before it can be read.
+    stack.compose("backup", tmp_path / "backup.tar")
+    stack.compose("start reader")
+    serves()
+    for backup in ("state", "backup.tar"):
+        stack.compose("restore", tmp_path / backup)
+        serves()
+
+    stack.compose("start materializer")
+    stack.await_changes()
+    audit.everything()
+    story = stack.site("v0/topstories.json")[0]
+    eventually(
+        lambda: stack.served(f"threads/{story}") == stack.read(f"hn/threads/{story}.json") is not None,
+        "the reader to follow the writer",
+    )
+    stack.await_health()
+
+
+def test_a_backup_that_outlasts_a_round_of_handing_over_is_whole(stack):
+    """The pipe is held up, as by a large store or a slow disk."""
+    script = "{ sh /scripts/state.sh pack; echo status $? >&2; } | { sleep 5; tar -tf -; }"
+    done = stack.compose("exec -T folder sh -c", script)
+    assert done.stderr == "status 0\n" and "./store.sqlite" in done.stdout
 
 
 def test_a_backup_stops_nothing_and_a_bad_one_is_refused_before_anything_stops(stack, tmp_path):
@@ -165,18 +249,19 @@ def test_a_restore_under_the_running_stack_brings_back_favourites_and_catches_up
     stack.compose("backup", tmp_path / "backup.tar")
     stack.mark("DELETE", kept)
     stack.mark("PUT", later)
-    await_changes(stack, 10)
+    stack.await_changes(10)
     stack.compose("restore", tmp_path / "backup.tar")
     eventually(lambda: stack.favourites() == {kept}, "the backup's favourites")
     audit.everything(events=False)
+    assert count_by_author(stack) == dump.AUTHORS_LEFT
     stack.await_health()
 
 
 def test_a_restore_after_every_volume_is_lost_fills_the_topics_again(stack, audit, tmp_path):
-    eventually(lambda: departed(stack), "a thread to leave the front page", seconds=300)
-    gone, favourites, held = departed(stack), stack.favourites(), stack.thread_ids()
+    eventually(stack.departed, "a thread to leave the front page", seconds=300)
+    gone, favourites, held = stack.departed(), stack.favourites(), stack.thread_ids()
     stack.compose("backup", tmp_path / "backup.tar")
-    await_changes(stack, 10)
+    stack.await_changes(10)
     # The site stays, since it would start afresh.
     stack.compose("rm --stop --force --volumes kafka folder", *WORKERS)
     stack.run("docker", "volume", "rm", *(f"{stack.project}_{name}" for name in ("kafka", "store", "reader")))
@@ -189,59 +274,28 @@ def test_a_restore_after_every_volume_is_lost_fills_the_topics_again(stack, audi
     stack.await_health()
     audit.everything(events=False)
     assert stack.favourites() == favourites
-
-
-def fired(stack):
-    """The ID of the item in each record on `alerts`."""
-    topic = "threadmill-demo.alerts"
-    settings = {"bootstrap.servers": stack.brokers, "group.id": "fired", "enable.partition.eof": True, "log_level": 0}
-    consumer = Consumer(settings)
-    unread = set(consumer.list_topics(topic, timeout=60).topics[topic].partitions)
-    consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING) for partition in unread])
-    found = []
-    while unread and (record := consumer.poll(60)) is not None:
-        if record.error():
-            unread.discard(record.partition())
-        else:
-            found.append(json.loads(record.value())["item"]["id"])
-    consumer.close()
-    return found
+    assert count_by_author(stack) == dump.AUTHORS_LEFT
+    assert stack.threadmill("forget", "--list").stdout == f"user {dump.FORGOTTEN}\n"
 
 
 def test_naming_an_alerts_file_starts_the_notifier_whose_state_a_backup_holds(stack, tmp_path):
-    def await_alert():
-        newest = stack.site("v0/maxitem.json")
-        eventually(lambda: max(fired(stack), default=0) > newest, "an alert for a new comment")
-
-    def loaded_at():
-        query = ("/state/notifier/alerts.sqlite", "SELECT loaded_at FROM alerts")
-        return int(stack.compose("exec -T notifier sqlite3 -readonly", *query).stdout)
-
     assert not stack.containers("notifier")
-    (stack.folder / "alerts.json").write_text('[{"name": "comments", "where": "type:comment"}]')
-    (stack.folder / "alerts.json").chmod(0o644)
-    stack.env["OFFLINE_ALERTS"] = "./alerts.json"
-    stack.compose("up --detach")
-    stack.await_health()
-    await_alert()
-    (notifier,) = stack.containers("notifier")
-    stack.crash(notifier)
-    await_alert()
+    with stack.notifying(COMMENTS):
+        stack.await_alert()
+        (notifier,) = stack.containers("notifier")
+        stack.crash(notifier)
+        stack.await_alert()
 
-    first = loaded_at()
-    stack.compose("backup", tmp_path / "backup.tar")
-    stack.compose("stop notifier")
-    stack.compose("exec -T folder rm -r /notifier/notifier")
-    stack.compose("restore", tmp_path / "backup.tar")
-    stack.compose("up --detach")
-    stack.await_health()
-    await_alert()
-    assert loaded_at() == first
-
-    del stack.env["OFFLINE_ALERTS"]
-    stack.compose("up --detach")
+        (first,) = stack.query_notifier("SELECT loaded_at FROM alerts")
+        stack.compose("backup", tmp_path / "backup.tar")
+        stack.compose("stop notifier")
+        stack.compose("exec -T folder rm -r /notifier/notifier")
+        stack.compose("restore", tmp_path / "backup.tar")
+        stack.compose("up --detach")
+        stack.await_health()
+        stack.await_alert()
+        assert stack.query_notifier("SELECT loaded_at FROM alerts") == [first]
     assert not stack.containers("notifier")
-    stack.await_health()
 
 
 def test_the_manuals_lines_for_backfill_export_get_and_audit(stack):
