@@ -119,6 +119,16 @@ struct AskingTests {
         #expect(try count() == 1)
     }
 
+    @Test func `a question that cannot wait for the index says how far it is`() throws {
+        try sample.save([StoreSample.story(1, title: "Kelp")])
+        let otherIndexer = try LockedFolder(sample.folder.path + "/index.lock")
+        let hasty = ArchiveAccess(state: sample.folder.path, log: Log { _ in }, maxIndexingTime: .zero)
+        let failure = #expect(throws: Failure.self) {
+            try hasty.ask(within: .hours(1)) { try $0.count(of: .everything) }
+        }
+        #expect(failure?.cause == "The search index is being made, and is 0% done." && otherIndexer != nil)
+    }
+
     @Test func `a query past its limit has no answer`() throws {
         try sample.save([StoreSample.story(1, title: "Kelp")])
         #expect(throws: QueryTimeout.self) { try access.ask(within: .zero) { try $0.count(of: .everything) } }

@@ -15,15 +15,18 @@ struct ArchiveAccess: Sendable {
     private let archive: Archive
     private let state: String
     private let log: Log
+    private let maxIndexingTime: Duration?
 
     /// - Parameters:
     ///   - store: The store's folder, if that is not `state`.
     ///   - state: Where the index is kept.
     ///   - log: Shows the progress of indexing.
-    init(store: String? = nil, state: String, log: Log) {
+    ///   - maxIndexingTime: How long one question waits for the index. Nil is for as long as that takes.
+    init(store: String? = nil, state: String, log: Log, maxIndexingTime: Duration? = nil) {
         archive = Archive(storeFolder: store ?? state, indexFolder: state)
         self.state = state
         self.log = log
+        self.maxIndexingTime = maxIndexingTime
     }
 
     /// Brings the index up to date, or waits for whoever is doing so, and then runs `body`, perhaps more than once.
@@ -55,10 +58,17 @@ struct ArchiveAccess: Sendable {
             bar.draw((share, "\(activity) the store, \(Int(share * 100))%"))
         }
         let indexer = Indexer(of: archive, report: show) { log.write(.warning, "index", $0) }
+        let began = Instant.now
         while !stop.isRaised {
             let progress = try step(indexer, from: store, until: stop)
             guard !progress.isCurrent else { return progress.indexed }
             show(progress)
+            if let maxIndexingTime, .now - began >= maxIndexingTime {
+                throw Failure(
+                    .transient,
+                    cause: "The search index is being made, and is \(100 * progress.indexed / progress.latest)% done.",
+                    remedy: "Each call adds to it. `threadmill count --by year` finishes it, and shows its progress.")
+            }
             if progress.isWaiting { stop.wait(atMost: Self.pollInterval) }
         }
         throw Interrupted("Stopped. What has been indexed is kept.")

@@ -9,6 +9,7 @@ import Store
 struct MCPCommand: Sendable {
     /// A client gives up on a call long before a fetcher would give up on the site.
     private static let defaultRetryFor = Duration.seconds(5)
+    private static let maxIndexingTime = Duration.seconds(30)
 
     private let isOffline: Bool
     private let retryFor: Duration
@@ -23,7 +24,9 @@ struct MCPCommand: Sendable {
     /// Blocks until the input ends. Neither the store nor the network is touched before a call needs it.
     func run(configuration: Configuration, log: Log) throws -> ExitStatus {
         let archive = Archive(storeFolder: configuration.reader.store, indexFolder: configuration.state)
-        let access = ArchiveAccess(store: configuration.reader.store, state: configuration.state, log: log)
+        let access = ArchiveAccess(
+            store: configuration.reader.store, state: configuration.state, log: log,
+            maxIndexingTime: Self.maxIndexingTime)
         let server = StdioServer(version: version, write: StandardOutput.write) { stop in
             ToolSources(
                 archive: LocalArchive(archive: archive, access: access, queryLimit: queryLimit, log: log, stop: stop),
