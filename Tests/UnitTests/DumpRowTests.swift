@@ -120,6 +120,7 @@ struct DumpRowTests {
         (#"{"id": 0}"#, #"has an "id" that"#), (#"{"id": "x"}"#, #"has an "id" that"#),
         (#"{"id": 1.5}"#, #"has an "id" that"#), (#"{"id": 1, "kids": "2,3"}"#, #"has "kids" that"#),
         (#"{"id": 1, "type": 6}"#, #"has the unknown "type" 6"#),
+        (#"{"id": 1, "dead": 0, "type": "comment."}"#, #"has a "type" that is none of story"#),
         (#"{"id": 1, "time": "noon"}"#, #"has a "time" that"#),
         (#"{"id": 1, "dead": "maybe"}"#, #"has a "dead" that"#), (#"{"id": 1, "price": 3}"#, #"has no "time""#),
         (#"{"schema": 1, "kind": "removal", "id": 1}"#, "is a removal"),

@@ -44,6 +44,10 @@ extension Item {
         guard unixTime != nil || others.isEmpty || isDeleted else { throw .noItem("has no \"time\"") }
         if !others.isEmpty { otherFields = JSONValue.object(others.sorted { $0.key < $1.key }).jsonText }
         guard hasBlanks else { return }
+        // Only the type tells whether a 0 is a value. The API's own JSON has no such doubt, and may have a new type.
+        guard type.map(Self.types.contains) != false else {
+            throw .noItem("has a \"type\" that is none of \(Self.types.joined(separator: ", "))")
+        }
         if score == 0, isDeleted || type == "comment" { score = nil }
         if descendants == 0, isDeleted || (type != "story" && type != "poll") { descendants = nil }
     }
