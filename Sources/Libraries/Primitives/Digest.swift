@@ -12,13 +12,12 @@ package struct Digest: Hashable, Comparable, Sendable, CustomStringConvertible {
 
     package init(of bytes: [UInt8]) { self.init(of: bytes[...]) }
 
-    package init(of bytes: ArraySlice<UInt8>) {
-        let hash = bytes.withUnsafeBytes { XXH3_128bits($0.baseAddress, $0.count) }
-        self.init(high: hash.high64, low: hash.low64)
-    }
+    package init(of bytes: ArraySlice<UInt8>) { self = bytes.withUnsafeBytes(Digest.init(of:)) }
 
-    package init(of text: String) {
-        let hash = text.withBytes { XXH3_128bits($0.baseAddress, $0.count) }
+    package init(of text: String) { self = text.withBytes { Digest(of: UnsafeRawBufferPointer($0)) } }
+
+    package init(of bytes: UnsafeRawBufferPointer) {
+        let hash = XXH3_128bits(bytes.baseAddress, bytes.count)
         self.init(high: hash.high64, low: hash.low64)
     }
 

@@ -95,7 +95,7 @@ extension ArchiveView {
     private func leadingTerms(
         _ sort: Term.Sort, of selection: Selection, limit: Int, spelling: (ItemRecord) -> String?
     ) throws -> [Counts.Row] {
-        var tallies: [[UInt8]: (count: Int, sample: Int)] = [:]
+        var tallies: [Digest: (count: Int, sample: Int, key: [UInt8])] = [:]
         for part in selection.parts {
             try checkDeadline()
             let ids = try index.column(.id, of: part.segment)
@@ -107,14 +107,15 @@ extension ArchiveView {
                     count += 1
                     sample = slot
                 }
-                if count > 0 { tallies[Array(key), default: (0, ids[sample] ?? 0)].count += count }
+                if count > 0 { tallies[Digest(of: key), default: (0, ids[sample] ?? 0, Array(key))].count += count }
             }
         }
-        let leaders = tallies.sorted {
-            $0.value.count == $1.value.count
-                ? $0.key.lexicographicallyPrecedes($1.key) : $0.value.count > $1.value.count
+        let least = tallies.values.map(\.count).sorted(by: >).prefix(limit).last ?? 0
+        let leaders = tallies.values.filter { $0.count >= least }.sorted {
+            $0.count == $1.count ? $0.key.lexicographicallyPrecedes($1.key) : $0.count > $1.count
         }
-        return try leaders.prefix(limit).map { key, tally in
+        return try leaders.prefix(limit).map { tally in
+            let key = tally.key
             let folded = sort == .domain ? Array(key.dropFirst().reversed().dropFirst()) : Array(key.dropFirst())
             let spelled = try item(tally.sample).flatMap { spelling($0.record) }
             return Counts.Row(key: spelled ?? String(utf8: folded), count: tally.count)
