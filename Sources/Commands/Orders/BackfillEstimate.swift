@@ -5,7 +5,7 @@ import Primitives
 /// What a backfill will take, if none of its items is held yet. `docs/performance.md` has the measurements.
 struct BackfillEstimate {
     /// Files are counted in whole blocks. The topics hold each item as a record, in its thread, and for a day as a snapshot.
-    static let bytesPerItem = (store: 450, index: 170, files: 1250, topics: 1300)
+    static let bytesPerItem = (store: 350, index: 170, files: 1250, topics: 1000)
     /// Each is a file.
     static let storiesPerItem = 0.11
     /// Of one request to the live site.
