@@ -2,7 +2,10 @@ import Primitives
 
 /// The site's `updates.json`, and its account of which changes it has really told of.
 struct Announcements {
-    /// How long a change stays in `updates.json`.
+    /// The producer counts on the site to list a change for at least 20 s, as it does for about 30.
+    private static let leastLifetime = Duration.seconds(22)
+
+    /// How long a change stays in `updates.json` once a poll has had it.
     let lifetime: Duration
     private var announcedAt: [Int: WallTime] = [:]
     /// The items whose last change was announced, but has been in no reply yet.
@@ -25,6 +28,9 @@ struct Announcements {
         announcedAt[id] = now
     }
 
+    /// For when the broker or the store has lost what polls were told. It counts as unsaid until another poll has it.
+    mutating func forgetServed() { waiting.formUnion(announcedAt.keys) }
+
     /// What a poll gets now.
     mutating func serve(at now: WallTime) -> [Int] {
         let listed = announcedAt.keys.filter { isListed($0, at: now) }
@@ -37,5 +43,7 @@ struct Announcements {
 
     func wasAnnounced(_ id: Int, after time: WallTime) -> Bool { announcedAt[id].map { $0 > time } == true }
 
-    private func isListed(_ id: Int, at now: WallTime) -> Bool { wasAnnounced(id, after: now - lifetime) }
+    private func isListed(_ id: Int, at now: WallTime) -> Bool {
+        wasAnnounced(id, after: now - (waiting.contains(id) ? max(lifetime, Self.leastLifetime) : lifetime))
+    }
 }

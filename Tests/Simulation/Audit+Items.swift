@@ -58,10 +58,11 @@ extension Audit {
         let stories = heldStories
         let files = Dictionary(uniqueKeysWithValues: stories.map { ($0, liveItems(in: $0)) })
         for (id, record) in records.sorted(by: { $0.key < $1.key }) {
-            // A restored store cannot know what it had published of a thread that has no file.
-            let hasFile = materializer.files[DocumentKey.thread(record["thread_id"].int ?? 0).path] != nil
-            if plan.has(.restores), !hasFile, rows[id] == nil { continue }
-            guard let item = files[record["thread_id"].int ?? 0]?[id],
+            let thread = record["thread_id"].int ?? 0
+            // A restored store cannot know what it had published of a thread that then had no file.
+            let wasUnfiled = rows[id]?.placement == nil || materializer.files[DocumentKey.thread(thread).path] == nil
+            if plan.has(.restores), archivedStories.contains(thread), wasUnfiled { continue }
+            guard let item = files[thread]?[id],
                 Self.essence(of: item) == Self.essence(of: record),
                 item["score"] == record["score"], item["comment_count"] == record["comment_count"]
             else { return "the record of \(id) is as no file has it" }

@@ -45,7 +45,9 @@ final class Audit {
     var heldStories: [Int] { threadRecords.keys.compactMap { Int($0) }.sorted() }
 
     /// Those that a backfill or an import may have brought, with no events and for good.
-    var archivedStories: [Int] { (plan.uses(.backfill) ? site.pastStories : []) + site.dumpedStories }
+    var archivedStories: [Int] {
+        (plan.uses(.backfill) ? site.pastStories + site.adoptiveStories : []) + site.dumpedStories
+    }
 
     static func status(in files: [String: [UInt8]]) -> JSONValue { parse(files[OutputFolder.statusPath]) }
 
@@ -83,8 +85,14 @@ final class Audit {
         commands.first { $0.endedAt == nil }.map { "a command never ends: \($0.action)" }
     }
 
+    /// By the document, and by the last reply that had any: a hit that is deleted is left out, and is followed still.
     private var threadsOfHits: [Int] {
-        document(DocumentKey(.search, DemoFeeds.search))["hits"].elements?.compactMap(\.["thread_id"].int) ?? []
+        let hits = broker.published(on: .snapshots).reversed().lazy.compactMap { record -> [RawHit]? in
+            guard case .search(_, let hits) = try? Snapshot(decoding: record.value).content else { return nil }
+            return hits.isEmpty ? nil : hits
+        }
+        let shown = document(DocumentKey(.search, DemoFeeds.search))["hits"].elements ?? []
+        return shown.compactMap(\.["thread_id"].int) + (hits.first?.compactMap(\.thread?.rawValue) ?? [])
     }
 
     private func flawInRankFiles() -> String? {
@@ -187,6 +195,8 @@ final class Audit {
         guard !plan.has(.restores) else { return nil }
         var seen: [String?: [UInt8]?] = [:]
         var replayed: [Int: [Int: JSONValue]] = [:]
+        let documents = broker.published(on: .threads).map { Self.parse($0.value) }
+        let revisions = Set(documents.map { [$0["id"].int, $0["revision"].int] })
         for record in broker.published(on: .changes) {
             let event = Self.parse(record.value)
             if let twin = seen.updateValue(record.value, forKey: event["event_id"].string) {
@@ -196,10 +206,14 @@ final class Audit {
             let (thread, item) = (event["thread"]["id"].int ?? 0, event["item"]["id"].int ?? 0)
             let wasLive = replayed[thread]?[item] != nil
             let mayBeLive = wasLive || archivedStories.contains(thread)
+            // A departure and a return that wait together are sent as the return alone.
+            let mayHaveReturned =
+                site.wasMoved(item) && !revisions.contains([thread, (event["revision"].int ?? 0) - 1])
             switch event["kind"].string {
-            case "added" where !wasLive, "edited" where mayBeLive:
+            case "added" where !wasLive || mayHaveReturned, "edited" where mayBeLive:
                 replayed[thread, default: [:]][item] = Self.essence(of: event["item"])
-            case "removed" where mayBeLive && mayBeRemoved(item): replayed[thread]?[item] = nil
+            // An arrival and a removal that wait together are sent as the removal alone.
+            case "removed" where mayBeRemoved(item): replayed[thread]?[item] = nil
             case "expired": replayed[thread] = nil
             default: return "a false event: \(event["kind"].jsonText) of \(item) in \(thread)"
             }

@@ -12,6 +12,8 @@ final class Environment {
     var now = start
     /// While this is on, the plan's faults may strike.
     var isStormy = true
+    /// What no record shows, for finding out why a seed fails.
+    private(set) var notes: [(WallTime, String)] = []
 
     init(seed: UInt64) {
         random = SeededRandom(seed: seed)
@@ -19,8 +21,12 @@ final class Environment {
     }
 
     func strikes(_ fault: Plan.Fault, _ probability: Double) -> Bool {
-        isStormy && plan.has(fault) && random.chance(probability)
+        let strikes = isStormy && plan.has(fault) && random.chance(probability)
+        if strikes { note("fault \(fault)") }
+        return strikes
     }
+
+    func note(_ event: String) { notes.append((now, event)) }
 
     func span(upToSeconds seconds: Int) -> Duration { .milliseconds(random.number(in: 100...seconds * 1000)) }
 }

@@ -35,7 +35,7 @@ extension ItemRead {
 }
 
 extension Item {
-    fileprivate var summary: String {
+    var summary: String {
         let content = score.map { "score \($0)" } ?? text ?? "deleted"
         return "\(id)\(parent.map { " under \($0)" } ?? "") \(kids) \(content)"
     }

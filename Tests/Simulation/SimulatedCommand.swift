@@ -89,6 +89,7 @@ final class SimulatedCommand {
 
     private func makeClient() -> OrderClient {
         var client = OrderClient(Order(id: environment.random.number(in: 1...1 << 40), action: action))
+        environment.note("order \(client.order.id) is given: \(action)\(rows.map { " \($0.summary);" }.joined())")
         for first in stride(from: 0, to: rows.count, by: Self.rowsPerChunk) {
             client.add(Array(rows[first...].prefix(Self.rowsPerChunk)), isLast: first + Self.rowsPerChunk >= rows.count)
         }

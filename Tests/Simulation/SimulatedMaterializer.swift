@@ -129,6 +129,7 @@ final class SimulatedMaterializer: Disk, Publisher {
             backedUpDeletions = deletions
             return false
         }
+        environment.note("the store is restored")
         disconnect()
         deletions = backedUpDeletions
         for table in backedUpTables {
@@ -139,8 +140,8 @@ final class SimulatedMaterializer: Disk, Publisher {
 
     private func start() throws -> Materializer {
         guard !broker.isFrozen else { throw Crash() }
-        store = try Store(
-            writing: database, isDemo: false, seed: environment.random.next())
+        environment.note("the materializer starts")
+        store = try Store(writing: database, isDemo: false, seed: environment.random.next())
         let fresh = try Materializer(
             store: store, disk: self, publisher: self, topics: broker.topics, settings: settings,
             controlLog: Array(broker.records(in: broker.control, from: 0)),

@@ -14,7 +14,7 @@ final class SimulatedSite {
     var world: DemoWorld
     var downUntil = WallTime.distantPast
     var nullUntil = WallTime.distantPast
-    private(set) var announcements: Announcements
+    var announcements: Announcements
     private var changedAt: [Int: WallTime] = [:]
     /// Whether any item has been null or broken while the others answered.
     private(set) var hasWithheldItems = false
@@ -33,6 +33,8 @@ final class SimulatedSite {
     /// Some threads as they were a while before the run, with rows and `kids` left out as the public dumps do.
     private(set) var dump: [Item] = []
     private(set) var dumpedStories: [Int] = []
+    /// The stories to which a comment has moved from a backfill's range or threads. The backfill follows it there.
+    private(set) var adoptiveStories: [Int] = []
     /// What the plan's `forget` names, and the comments that it covers.
     private(set) var unwanted: Forgotten?
     private(set) var unwantedIDs = Set<Int>()
@@ -78,6 +80,11 @@ final class SimulatedSite {
         for (_, change) in due { change(self) }
     }
 
+    /// The real site never stands still, and IDs that were missed are caught up on only once a later one has been read.
+    func postOnceItIsWell() {
+        later.append((max(downUntil, nullUntil, environment.now) + .seconds(3), { $0.addObscureStory(comments: 0) }))
+    }
+
     /// After a leap of the clock, no reply is from before it.
     func forgetPast() { past = [] }
 
@@ -95,11 +102,13 @@ final class SimulatedSite {
 
     @discardableResult func addComment(under parent: Int) -> Int {
         let id = world.addComment(under: parent)
+        environment.note("site posts \(id) under \(parent)")
         sign(id)
         return id
     }
 
     func announce(_ id: Int, isSilent: Bool = false) {
+        environment.note("site \(isSilent ? "changes" : "announces") \(id)")
         changedAt[id] = environment.now
         announcements.add(id, isSilent: isSilent, at: environment.now)
     }
@@ -143,8 +152,7 @@ final class SimulatedSite {
             move(target, from: parent, to: home)
             announce(target, parent, home)
         case 10 where isObscure:
-            obscure.append(addStory(comments: environment.random.number(in: 0...2), ageSeconds: 0))
-            world.top.removeLast()
+            addObscureStory(comments: environment.random.number(in: 0...2))
         case 10: replace(story)
         case 11 where target != story:
             let home = environment.random.pick(world.subtree(story).filter { !world.subtree(target).contains($0) })
@@ -193,6 +201,11 @@ final class SimulatedSite {
         let story = world.addStory(comments: comments, ageSeconds: ageSeconds)
         for id in story...world.newest { sign(id) }
         return story
+    }
+
+    private func addObscureStory(comments: Int) {
+        obscure.append(addStory(comments: comments, ageSeconds: 0))
+        world.top.removeLast()
     }
 
     /// Gives a comment one of a few authors, and a text of its own that the search may find.
@@ -251,6 +264,10 @@ final class SimulatedSite {
         // The import then has rows of the new thread too.
         let isDumped = dump.contains { world.subtree(comment).contains($0.id.rawValue) }
         if isDumped, !dumpedStories.contains(world.root(of: home)) { dumpedStories.append(world.root(of: home)) }
+        let isFromPast = (pastStories + adoptiveStories).contains(world.root(of: parent))
+        if isFromPast || world.subtree(comment).contains(where: { $0 <= pastRange.upperBound + 1 }) {
+            adoptiveStories.append(world.root(of: home))
+        }
         world.items[parent]?.kids.removeAll { $0 == comment }
         world.items[comment]?.parent = home
         world.items[home]?.kids.append(comment)

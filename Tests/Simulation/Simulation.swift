@@ -57,16 +57,20 @@ package final class Simulation {
             try step()
         }
         environment.isStormy = false
+        if !plan.isSinglePass { site.postOnceItIsWell() }
         if let flaw = try calmDown() ?? flawAfterRestart() ?? audit().flawInHistory() ?? flawInHealth() {
             throw Shortfall(description: flaw)
         }
     }
 
-    /// For finding out why a seed fails: every record that has been published, in order, and then the open work.
+    /// For finding out why a seed fails: what has happened and every record that has been published, in order, and then
+    /// the open work.
     package var history: [String] {
-        zip(broker.times, broker.history).filter { $1.key != Heartbeat.recordKey }.map { time, record in
-            "\(time - Environment.start) \(record.summary)"
-        } + stack.materializer.openWork
+        let records = zip(broker.times, broker.history).filter { $1.key != Heartbeat.recordKey }.map {
+            ($0, $1.summary)
+        }
+        return (environment.notes + records).sorted { $0.0 < $1.0 }.map { "\($0 - Environment.start) \($1)" }
+            + stack.materializer.openWork
     }
 
     private func step(for span: Duration = tick) throws {
@@ -75,7 +79,10 @@ package final class Simulation {
             site.advance()
             try stack.step()
             let reports = stack.materializer.takeReports()
-            for report in reports where report.state == .done { try auditEnding(report) }
+            for report in reports where report.state == .done {
+                environment.note("order \(report.order) is done, with \(report.failures) failures")
+                try auditEnding(report)
+            }
             for command in commands { try command.step(told: reports) }
         }
     }
@@ -165,13 +172,16 @@ package final class Simulation {
         }
         if environment.strikes(.wipes, 0.005) {
             stack.wipeBroker()
+            site.announcements.forgetServed()
             for command in commands { command.brokerWasWiped() }
         }
         if environment.strikes(.restores, 0.015), try stack.materializer.backUpOrRestore() {
+            site.announcements.forgetServed()
             for command in commands { command.runAgain() }
         }
         if environment.strikes(.droppedRecords, 0.02) {
             broker.drop(allBut: 1, of: environment.random.pick(broker.topics.all(.snapshots)))
+            site.announcements.forgetServed()
         }
         if environment.strikes(.droppedRecords, 0.005) { stack.killProducer(for: .seconds(1)) }
         if environment.strikes(.longLag, 0.005) {

@@ -19,6 +19,8 @@ enum StoreInvariants {
             """
             items AS kid WHERE depth NOT NULL AND NOT EXISTS (
                 SELECT 1 FROM items WHERE id = kid.parent AND thread = kid.thread AND ifnull(depth, -1) = kid.depth - 1)
+                -- A thread whose file is ahead of a restored store is left as it is until it has been read.
+                AND NOT EXISTS (SELECT 1 FROM schedule WHERE thread = kid.thread AND reason = \(lacking))
             """
         ),
         (

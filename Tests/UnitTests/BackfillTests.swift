@@ -50,6 +50,14 @@ struct BackfillTests {
         #expect(harness.values(on: .changes).isEmpty)
     }
 
+    @Test func `a followed thread's hole is still tried after a backfill has given up on it`() throws {
+        try harness.follow([item(1, kids: [2])])
+        #expect(try harness.report(on: harness.backfill(1...2))?.failures == 1)
+        harness.put([item(2, parent: 1)])
+        try harness.wait(seconds: 30)
+        #expect(try harness.comments(of: 1) == [2])
+    }
+
     @Test func `an outage makes nothing unreadable, and the backfill goes on when it ends`() throws {
         harness.put([item(1, kids: [2]), item(2, parent: 1), item(3)])
         harness.isSiteDown = true

@@ -39,6 +39,25 @@ struct ScheduleTests {
         #expect(try harness.thread(1)?.complete == true && harness.comments(of: 1) == [2, 3])
     }
 
+    @Test func `a hole that other jobs keep failing on is tried no less for that`() throws {
+        try harness.follow([item(1, kids: [2])])
+        for _ in 0..<12 { try harness.run(.crawl(1)) }
+        harness.put([item(2, parent: 1)])
+        try harness.wait(seconds: 3)
+        #expect(try harness.comments(of: 1) == [2])
+    }
+
+    @Test func `a crawl that fails is made again whole, although a plain read of its story had failed first`() throws {
+        try harness.follow([item(1, kids: [2]), item(2, parent: 1)])
+        harness.isSiteDown = true
+        try harness.announce(item(1, kids: [2]))
+        try harness.run(.crawl(1))
+        harness.put([item(2, text: "edited", parent: 1)])
+        harness.isSiteDown = false
+        try harness.wait(seconds: 5)
+        #expect(try harness.thread(1)?.comments.map(\.text) == ["edited"])
+    }
+
     @Test func `a new reply that is still being tried is not yet missing`() throws {
         try harness.follow([item(1)])
         try harness.announce(item(1, kids: [2]))

@@ -61,7 +61,6 @@ extension Benchmark {
             "\(spread([runs[1].cpuSeconds / runs[0].cpuSeconds])) × the CPU, \(spread([runs[1].peakMegabytes / runs[0].peakMegabytes])) × the memory",
             "\(Int(runs[1].cpuSeconds / 450_000 * 1e6)) µs an item, \(Int(runs[1].peakMegabytes)) MB")
     }
-
 }
 
 extension Rig {

@@ -237,7 +237,6 @@ package final class Materializer {
         let round = try relay.deliver(
             renderings: renderings, mending: mending, deadLetters: deadLetterSender(at: now.instant), at: now.wall
         ) {
-
             if let token = try pairing.raisedToken(stamp: clock.latestSeen) { try announce([token]) }
         }
         hasBacklog = try relay.hasBacklog

@@ -32,7 +32,6 @@ final class Turn {
     /// The threads that it has revised, so that they can be delivered with no second walk.
     var renderings: [ItemID: ThreadRendering] = [:]
     /// Whether any item has changed.
-
     var hasChangedItems = false
     var hasExpiries = false
     var staleSummaries: Summaries.Stale = []

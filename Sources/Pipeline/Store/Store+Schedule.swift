@@ -36,6 +36,11 @@ package struct ScheduledRead: Equatable {
     package var tries = 0
     /// It has failed for long enough that nothing waits for it any more. It is still tried.
     package var hasFailed = false
+    /// A job is out for it, or its failure is being judged.
+    package var isUnderWay = false
+
+    /// Other jobs may read its item meanwhile. Were those counted as tries, a busy item would use all up within seconds.
+    package var isBetweenTries: Bool { hasFailed && !isUnderWay }
 
     package init(_ id: ItemID, because reason: Reason, since: Stamp, due: WallTime) {
         self.id = id
@@ -47,7 +52,7 @@ package struct ScheduledRead: Equatable {
 
 extension Store {
     private static let selectReads =
-        "SELECT schedule.id, reason, reach, thread, backfill, since, due, tries, has_failed FROM"
+        "SELECT schedule.id, reason, reach, thread, backfill, since, due, tries, has_failed, is_under_way FROM"
     /// The reasons that are worked off, as against those that come round by the calendar.
     private static let isOwed = "reason < \(ScheduledRead.Reason.sweep.rawValue)"
 
@@ -96,11 +101,11 @@ extension Store {
             || database.hasRow("SELECT 1 FROM schedule WHERE \(Self.isOwed) AND has_failed = 0 AND backfill IS NULL")
     }
 
-    /// The threads that are to be read whole, unless that has failed.
-    package func threadsAwaitingCrawls() throws -> [ItemID] {
+    /// Those of which ``awaitsReads(thread:)`` is true.
+    package func threadsAwaitingReads() throws -> [ItemID] {
         try ids(
-            "SELECT id FROM schedule WHERE thread NOT NULL AND thread = id AND NOT has_failed AND reach = ?",
-            ReadJob.Reach.replies.rawValue)
+            "SELECT DISTINCT thread FROM schedule WHERE thread NOT NULL AND has_failed = 0 AND reason = ?",
+            ScheduledRead.Reason.lacking.rawValue)
     }
 
     /// How many items have failed or are delayed, and are being tried again.
@@ -111,9 +116,9 @@ extension Store {
 
     package func save(_ read: ScheduledRead) throws {
         try database.run(
-            "INSERT OR REPLACE INTO schedule VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", read.id, read.reason.rawValue,
+            "INSERT OR REPLACE INTO schedule VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", read.id, read.reason.rawValue,
             read.reach.rawValue, read.thread, read.order, read.since.microseconds, read.due.microseconds, read.tries,
-            read.hasFailed)
+            read.hasFailed, read.isUnderWay)
     }
 
     package func remove(_ read: ScheduledRead) throws { try unschedule(read.id, because: read.reason) }
@@ -180,6 +185,7 @@ extension Store {
             read.order = row.optionalInt(4)
             read.tries = row.int(7)
             read.hasFailed = row.bool(8)
+            read.isUnderWay = row.bool(9)
             return read
         }
     }

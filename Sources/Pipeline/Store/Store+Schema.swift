@@ -135,6 +135,7 @@ extension Store {
             CREATE TABLE schedule (
                 id INTEGER, reason INTEGER, reach INTEGER NOT NULL, thread INTEGER, backfill INTEGER,
                 since INTEGER NOT NULL, due INTEGER NOT NULL, tries INTEGER NOT NULL, has_failed INTEGER NOT NULL,
+                is_under_way INTEGER NOT NULL,
                 PRIMARY KEY (id, reason)) WITHOUT ROWID;
             CREATE INDEX due_reads ON schedule (backfill IS NULL, due);
             CREATE INDEX owed_reads ON schedule (has_failed, tries, backfill) WHERE reason < 5;

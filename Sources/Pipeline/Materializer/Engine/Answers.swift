@@ -19,7 +19,8 @@ struct Answers {
     func take(_ batch: ReadBatch, issuedAt: Stamp, in turn: Turn) throws {
         let job = batch.job
         if let root = job.followedRoot { try threads.follow(root, decidedAt: issuedAt, in: turn) }
-        if job.isForNewItems { ledger.sawNewest(in: batch) }
+        // Only new IDs are read with their parents, at the first try or a later one.
+        if job.reach == .parent { ledger.sawNewest(in: batch) }
         let isProbe = try failures.hear(batch, issuedAt: issuedAt, in: turn)
         // Whether it is a backfill's follows from the ledger, so the answers to a finished one count for nothing.
         let order = ledger[order: job.order] == nil ? nil : job.order
@@ -47,11 +48,10 @@ struct Answers {
                 continue
             }
 
-            try answer(
-                waiting, with: item, readAt: read.stamp, row: row, isCrawled: isSeed && job.reach == .replies, touch,
-                turn)
+            try answer(waiting, with: item, readAt: read.stamp, by: job, row: row, touch, turn)
             guard try isWanted || isRelativeOfHeld(item, in: turn) else {
-                if job.priority == .news || item.isDeleted { merge.passOver(item, in: row, turn: turn) }
+                let isNews = job.priority == .news || job.reach == .parent
+                if isNews || item.isDeleted { merge.passOver(item, in: row, turn: turn) }
                 continue
             }
             extendsHeldItem = job.reach.followsThread
@@ -65,11 +65,20 @@ struct Answers {
             // The order of its replies is now the site's, or what its thread called missing no longer is.
             if hadFailed || wasImported { turn.touch(row.placement?.thread, touch) }
             try follow(outcome, of: row, finder: ChangeFinder(job), touch, in: turn)
-            let isRecent = touch.isLive || read.id > ledger.state.firstSeen ?? read.id
+            let isRecent = touch.isLive || ledger.isRecent(read.id)
             if row.item?.isDelayed == true, isRecent, !waiting.contains(where: { $0.reason == .delayed }) {
                 try awaitText(of: read.id, in: turn)
             }
             if isForSite { try schedule.scheduleLateReread(of: read.id, after: 0, in: turn) }
+            // A dump's row may have been waiting for its parent.
+            if wasImported, row.placement == nil { strangers.append(row) }
+            // Replies may have come while the held copy was not to be trusted.
+            if wasImported || waiting.contains(where: { $0.reason == .doubted }), let held = row.item,
+                !waiting.contains(where: { $0.reason == .silentParent }),
+                try !threads.unlistedReplies(to: held, in: turn).isEmpty
+            {
+                try threads.askForListing(by: row, touch, in: turn)
+            }
             guard case .added = outcome else { continue }
             let isListed = (isReached && job.reach == .replies) || waiting.contains { $0.reach == .replies }
             if !isListed { strangers.append(row) }
@@ -91,23 +100,28 @@ struct Answers {
 
     /// Takes out of the schedule what this read has answered.
     private func answer(
-        _ waiting: [ScheduledRead], with item: Item, readAt stamp: Stamp, row: ItemRow, isCrawled: Bool,
-        _ touch: Turn.Touch,
-        _ turn: Turn
+        _ waiting: [ScheduledRead], with item: Item, readAt stamp: Stamp, by job: ReadJob, row: ItemRow,
+        _ touch: Turn.Touch, _ turn: Turn
     ) throws {
         for var read in waiting {
             switch read.reason {
             case .lacking where read.reach == .replies:
+                let isCrawled = job.reach == .replies && job.ids.contains(item.id)
                 // A crawl answers for the replies too, when it ends. A thread finds for itself what a new item lacks.
-                if !isCrawled, !row.isHeld, read.thread != read.id { try close(read, touch, in: turn) }
+                if !isCrawled, !row.isHeld, read.thread != read.id {
+                    try close(read, touch, in: turn)
+                } else if !isCrawled, read.hasFailed, stamp > read.since {
+                    // It answers again, so its crawl need not wait out the gap.
+                    read.due = min(read.due, turn.time + .seconds(1))
+                    try store.save(read)
+                }
             case .lacking, .doubted: if stamp > read.since || !row.isHeld { try close(read, touch, in: turn) }
             case .silentParent:
-                guard stamp > read.since else { continue }
-                read.hasFailed = true
-                try awaitListing(read, by: item, in: turn)
-            case .delayed: if item.isDelayed { try schedule.postpone(read, in: turn) } else { try store.remove(read) }
+                if stamp > read.since { try awaitListing(read, by: item, in: turn) }
+            case .delayed where item.isDelayed: if !read.isBetweenTries { try schedule.postpone(read, in: turn) }
+            case .delayed: try store.remove(read)
             case .lateReread:
-                if read.hasFailed { try schedule.scheduleLateReread(of: read.id, after: read.tries + 1, in: turn) }
+                if read.isUnderWay { try schedule.scheduleLateReread(of: read.id, after: read.tries + 1, in: turn) }
             case .sweep: break
             }
         }
@@ -116,9 +130,11 @@ struct Answers {
     private func awaitListing(_ read: ScheduledRead, by parent: Item, in turn: Turn) throws {
         let unlisted = try threads.unlistedReplies(to: parent, in: turn).sorted()
         guard let newest = unlisted.last else { return try store.remove(read) }
+        guard !read.isBetweenTries else { return }
         var read = read
+        read.hasFailed = true
         // A new reply is worth more tries than a backfill gives, so the pipeline takes it over.
-        if newest > ledger.state.firstSeen ?? newest { read.order = nil }
+        if ledger.isRecent(newest) { read.order = nil }
         try schedule.postpone(read, in: turn)
         // The reply may have been moved, which only it can tell.
         for id in unlisted where read.tries == Schedule.triesBeforeDoubtingReply {

@@ -21,11 +21,15 @@ final class Dispatcher {
     private struct OpenJob {
         let lane: Lane
         let since: Stamp
+        /// When it was issued, or last had a part of its answer.
+        var heardAt: Instant
         /// The part of a range that is done once it is answered.
         var span = IDRanges()
         /// What it was charged against its backfill's rate, less the reads that have come.
         var unusedReads = 0
         var failed: [ItemID] = []
+        /// Its IDs that no part of its answer has had yet.
+        var unanswered: Set<ItemID>
     }
 
     private let store: Store
@@ -64,7 +68,9 @@ final class Dispatcher {
     func hear(_ batch: ReadBatch, issuedAt: Stamp, in turn: Turn) throws {
         guard var job = open[batch.job], issuedAt > job.since else { return }
         lastProgress = turn.now.instant
+        job.heardAt = turn.now.instant
         job.unusedReads -= batch.reads.count
+        job.unanswered.subtract(batch.reads.lazy.map(\.id))
         job.failed += batch.reads.filter { $0.item == nil }.map(\.id)
         // A crawl that waited for reads that failed says nothing of how much the fetchers can do.
         if !job.failed.isEmpty { outrunAt = .distantPast }
@@ -73,7 +79,8 @@ final class Dispatcher {
         if let rate = ledger[order: order]?.backfill?.rate {
             backfillAllowedAt = backfillAllowedAt - .seconds(max(0, job.unusedReads)) / rate
         }
-        try finish(job.span, of: order, failed: job.failed)
+        // The IDs of a part that was lost are looked through again.
+        try finish(job.span.subtracting(IDRanges(ids: Array(job.unanswered))), of: order, failed: job.failed)
     }
 
     /// - Parameters:
@@ -82,9 +89,9 @@ final class Dispatcher {
     ///   - turn: The transaction.
     func takeJobs(servesPipeline: Bool, backfills: [Order.ID], in turn: Turn) throws -> [ReadJob] {
         let now = turn.now.instant
-        if silence(at: now) > Schedule.jobTimeout { open = [:] }
+        open = open.filter { now - $0.value.heardAt < Schedule.jobTimeout }
         if open.isEmpty { lastProgress = now }
-        nextDue = now + Schedule.jobTimeout
+        nextDue = (open.values.map(\.heardAt).min() ?? now) + Schedule.jobTimeout
         if servesPipeline {
             try issueScheduledReads(in: turn)
             issueCatchUps(in: turn)
@@ -101,7 +108,7 @@ final class Dispatcher {
         var repairs: [ScheduledRead] = []
         var rereads: [ItemID] = []
         for var read in try store.dueReads(ofBackfills: false, by: turn.time, limit: Self.maxReadsPerTurn) {
-            read.due = turn.time + Schedule.jobTimeout
+            read.begin(in: turn)
             if read.reason == .sweep || (read.thread == read.id && read.reach == .replies) {
                 try issueCrawl(for: read, in: turn)
                 continue
@@ -109,10 +116,9 @@ final class Dispatcher {
             if read.reason != .lateReread {
                 repairs.append(read)
             } else if ledger.isWholeSite {
-                // From now on any read answers it.
-                read.hasFailed = true
                 rereads.append(read.id)
             } else {
+                read.isUnderWay = false
                 read.due = turn.time + .days(1)
             }
             try store.save(read)
@@ -209,7 +215,7 @@ final class Dispatcher {
         let seeds = first.reach == .item || !isPaced ? size : max(1, size / 4)
         let reads = due.filter { $0.order == first.order && $0.reach == first.reach }.prefix(seeds)
         for var read in reads {
-            read.due = turn.time + Schedule.jobTimeout
+            read.begin(in: turn)
             try store.save(read)
         }
         var job = ReadJob(reads.map(\.id).withoutRepeats(), reach: first.reach, priority: .background)
@@ -266,7 +272,9 @@ final class Dispatcher {
     // MARK: Open jobs
 
     private func issue(_ job: ReadJob, in lane: Lane, covering span: IDRanges = IDRanges(), _ turn: Turn) {
-        open[job] = OpenJob(lane: lane, since: turn.stamp, span: span)
+        open[job] = OpenJob(
+            lane: lane, since: turn.stamp, heardAt: turn.now.instant, span: span,
+            unanswered: span.isEmpty ? [] : Set(job.ids))
         jobs.append(job)
     }
 

@@ -36,7 +36,7 @@ final class Engine {
         ledger = try Ledger(store: store)
         schedule = Schedule(store: store, ledger: ledger, mode: purpose == .orders ? .continuous : settings.mode)
         merge = try Merge(store: store, items: items, schedule: schedule)
-        threads = try ThreadLives(store: store, items: items, schedule: schedule, ledger: ledger)
+        threads = try ThreadLives(store: store, items: items, schedule: schedule, ledger: ledger, disk: disk)
         failures = try Failures(store: store, items: items, schedule: schedule, ledger: ledger)
         answers = Answers(
             store: store, items: items, merge: merge, schedule: schedule, ledger: ledger, threads: threads,
@@ -53,7 +53,8 @@ final class Engine {
             events: events)
         sources = SourceDocuments(store: store, items: items, merge: merge, reviser: reviser, ranks: ranks)
         retention = Retention(
-            store: store, items: items, reviser: reviser, sources: sources, events: events, period: settings.retain)
+            store: store, items: items, ledger: ledger, threads: threads, reviser: reviser, sources: sources,
+            events: events, period: settings.retain)
         summaries = Summaries(store: store, sources: sources)
         mayHaveUnsettled = try !store.unsettledThreads(after: 0, limit: 1).isEmpty
     }
@@ -170,7 +171,7 @@ final class Engine {
     }
 
     private func filesAhead(in turn: Turn) throws -> Int {
-        try store.threadsAwaitingCrawls().count { root in
+        try store.threadsAwaitingReads().count { root in
             let current = try reviser.current(.thread(root.rawValue), in: turn)
             return current.isBehindFile || current.fileRevision > current.version?.revision ?? 0
         }

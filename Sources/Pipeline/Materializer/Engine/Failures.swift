@@ -19,6 +19,8 @@ final class Failures {
         let reason: String
         let wasAsked: Bool
         let wasPatient: Bool
+        /// Of the turn that heard of it.
+        let stamp: Stamp
     }
 
     private enum Site {
@@ -70,12 +72,13 @@ final class Failures {
         _ read: ItemRead, of job: ReadJob, order: Order.ID?, isWanted: Bool, _ waiting: [ScheduledRead], in turn: Turn
     ) throws {
         var owed = waiting.filter { $0.reason != .sweep }
-        let needsOwnRow =
-            job.reach == .replies || order != nil ? !owed.contains { $0.reason == .lacking } : owed.isEmpty
+        let thread = try store.thread(read.id)?.root ?? items[read.id].placement?.thread
+        let isLacking = try job.reach == .replies || order != nil || !items[read.id].isHeld
+        let needsOwnRow = isLacking ? !owed.contains { $0.reason == .lacking } : owed.isEmpty
         if isWanted, needsOwnRow {
             var retry = ScheduledRead(read.id, because: .lacking, since: turn.stamp, due: turn.time)
             retry.reach = job.reach
-            retry.thread = try store.thread(read.id)?.root ?? items[read.id].placement?.thread
+            retry.thread = thread
             retry.order = order
             owed.append(retry)
         } else if owed.isEmpty, job.isForNewItems || job.isCatchUp, isWorthRetrying(new: read.id) {
@@ -83,13 +86,19 @@ final class Failures {
             var retry = ScheduledRead(read.id, because: .doubted, since: turn.stamp, due: turn.time)
             retry.reach = .parent
             retry.hasFailed = true
+            retry.isUnderWay = true
             owed.append(retry)
         }
         guard !owed.isEmpty else { return }
         for var retry in owed {
             if retry.reason == .lacking { retry.order = retry.order ?? order }
+            // A crawl that fails is owed whole, although a lesser read of the item was waiting.
+            if retry.reason == .lacking, job.reach == .replies {
+                retry.reach = .replies
+                retry.thread = retry.thread ?? thread
+            }
             retry.since = turn.stamp
-            retry.due = turn.time + Schedule.jobTimeout
+            if !retry.isBetweenTries || order != nil { retry.begin(in: turn) }
             try store.save(retry)
         }
         switch read.outcome {
@@ -97,13 +106,15 @@ final class Failures {
         case .failed(let reason), .notAsked(let reason):
             let wasAsked = read.outcome == .failed(reason: reason)
             unjudged.append(
-                Suspect(id: read.id, reason: reason, wasAsked: wasAsked, wasPatient: job.priority.isPatient))
+                Suspect(
+                    id: read.id, reason: reason, wasAsked: wasAsked, wasPatient: job.priority.isPatient,
+                    stamp: turn.stamp))
         }
     }
 
-    /// Not for IDs that only a `maxitem` which has leapt tells of.
+    /// A single pass does not wait for those that were posted before the pipeline first watched the site.
     private func isWorthRetrying(new id: ItemID) -> Bool {
-        id > ledger.state.firstSeen ?? id || (schedule.mode == .continuous && id < ledger.state.newest ?? id)
+        schedule.mode == .continuous || id > ledger.state.firstSeen ?? id
     }
 
     /// Takes note of any answer. Returns whether it is the probe's, whose own failures are not suspect.
@@ -163,8 +174,9 @@ final class Failures {
     }
 
     private func convict(_ suspect: Suspect, in turn: Turn) throws {
-        guard suspect.wasAsked else { return try acquit(suspect, in: turn) }
-        for var read in try store.scheduledReads(of: [suspect.id]) {
+        let wasReadSince = try items[suspect.id].isHeld && items[suspect.id].readAt > suspect.stamp
+        guard suspect.wasAsked, !wasReadSince else { return try acquit(suspect, in: turn) }
+        for var read in try store.scheduledReads(of: [suspect.id]) where !read.isBetweenTries {
             switch read.reason {
             case .sweep: continue
             case .lateReread: try schedule.scheduleLateReread(of: read.id, after: read.tries + 1, in: turn)
@@ -176,12 +188,21 @@ final class Failures {
                     try record(suspect, of: read, isNews: isNews, in: turn)
                 }
                 if read.hasFailed, read.order != nil {
-                    try store.remove(read)
-                } else {
-                    try schedule.postpone(read, in: turn)
+                    guard try concernsPipeline(read) else {
+                        try store.remove(read)
+                        continue
+                    }
+                    read.order = nil
                 }
+                try schedule.postpone(read, in: turn)
             }
         }
+    }
+
+    /// Whether the pipeline goes on trying a read that a backfill has given up on.
+    private func concernsPipeline(_ read: ScheduledRead) throws -> Bool {
+        let root = try read.thread ?? items[read.id].placement?.thread
+        return try ledger.isRecent(read.id) || root.flatMap(store.thread)?.life.isFollowed == true
     }
 
     /// Says that the item could not be read: in its row, in its thread, and to whoever is waiting.

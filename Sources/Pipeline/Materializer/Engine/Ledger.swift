@@ -99,8 +99,10 @@ final class Ledger {
     func cover(_ batch: ReadBatch, wanted: [ItemID]) {
         let newest = state.newest?.rawValue ?? 0
         if !wanted.isEmpty { state.covered.formUnion(IDRanges(ids: wanted.filter { $0.rawValue <= newest })) }
-        guard batch.job.isForNewItems || batch.job.isCatchUp, batch.isLast else { return }
-        state.watched.formUnion(IDRanges(ids: batch.job.ids.filter { $0.rawValue <= newest }))
+        guard batch.job.reach == .parent || batch.job.isCatchUp else { return }
+        // Another part of the answer may have been lost.
+        let answered = Set(batch.reads.map(\.id))
+        state.watched.formUnion(IDRanges(ids: batch.job.ids.filter { $0.rawValue <= newest && answered.contains($0) }))
     }
 
     /// The new IDs that were missed, as during a stop.
@@ -113,6 +115,9 @@ final class Ledger {
         let first = max(state.watched.ranges.first?.lowerBound ?? newest, newest - Self.maxCatchUp)
         return first < newest ? IDRanges(state.watched.gaps(in: first...newest)) : IDRanges()
     }
+
+    /// Whether it was posted while the pipeline watched the site, or was among the newest when that began.
+    func isRecent(_ id: ItemID) -> Bool { id > state.firstSeen ?? id || state.watched.contains(id) }
 
     /// Whether `--whole-site` is still to bring this item.
     func siteWants(_ id: ItemID) -> Bool {
@@ -156,9 +161,9 @@ final class Ledger {
         state.orders.last { $0.backfill != nil && $0.remaining.contains(id) }?.order.id
     }
 
-    /// The backfill whose range has this ID, whether it has come to it or not.
-    func backfill(including id: ItemID) -> Order.ID? {
-        state.orders.last { $0.backfill?.ids.contains(id) == true }?.order.id
+    /// The backfills whose ranges have this ID, whether they have come to it or not.
+    func backfills(including id: ItemID) -> [OpenOrder] {
+        state.orders.filter { $0.backfill?.ids.contains(id) == true }
     }
 
     /// A backfill's own ID is covered once it is held or given up on.

@@ -85,13 +85,18 @@ final class Merge {
     private func hold(_ item: Item, found: Item, in row: ItemRow, readAt: Stamp, doubts: [ItemID: Stamp] = [:]) {
         items.hold(item, in: row, readAt: readAt, doubts: doubts)
         if found.isDeleted, readAt != .ofDumps { markDeleted(row) }
+        if isForgotten(found), !row.flags.contains(.forgotten) { withdrawAfterRestore(row) }
         items.set(.forgotten, to: isForgotten(found), in: row)
     }
 
     private func markDeleted(_ row: ItemRow) {
         guard !row.flags.contains(.deleted) else { return }
         items.set(.deleted, to: true, in: row)
-        // The store may have held and published it in the time that a restore has undone.
+        withdrawAfterRestore(row)
+    }
+
+    /// The store may have held and published the item in the time that a restore has undone.
+    private func withdrawAfterRestore(_ row: ItemRow) {
         guard isRestored else { return }
         items.set(.wasPublished, to: true, in: row)
         items.republish(row)

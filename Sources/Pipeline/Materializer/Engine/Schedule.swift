@@ -65,6 +65,7 @@ struct Schedule {
     @discardableResult func postpone(_ read: ScheduledRead, in turn: Turn) throws -> Bool {
         var next = read
         next.tries += 1
+        next.isUnderWay = false
         guard next.tries < Self.maxTries(of: read) else {
             try store.remove(read)
             return false
@@ -146,5 +147,13 @@ struct Schedule {
         case .delayed: 40
         case .sweep, .lateReread: .max
         }
+    }
+}
+
+extension ScheduledRead {
+    /// If nothing comes of it, it is due again once its job is taken for lost.
+    mutating func begin(in turn: Turn) {
+        isUnderWay = true
+        due = turn.time + Schedule.jobTimeout
     }
 }

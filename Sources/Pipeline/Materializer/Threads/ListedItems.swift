@@ -5,6 +5,7 @@ import Store
 final class ListedItems: ThreadSource {
     private let story: ItemID?
     private let isPlaced: Bool
+    private let isImporting: Bool
     private let store: Store
     private let items: ItemCache
     private let threads: ThreadLives
@@ -14,13 +15,18 @@ final class ListedItems: ThreadSource {
     /// - Parameters:
     ///   - story: The thread under which its items are placed, or will be.
     ///   - isPlaced: False if none of them is yet.
+    ///   - isImporting: Whether only a dump has touched the thread.
     ///   - store: Has the rows.
     ///   - items: Has their latest changes.
     ///   - threads: Knows the replies that no thread has.
     ///   - turn: The transaction.
-    init(under story: ItemID?, isPlaced: Bool, store: Store, items: ItemCache, threads: ThreadLives, turn: Turn) {
+    init(
+        under story: ItemID?, isPlaced: Bool, isImporting: Bool, store: Store, items: ItemCache, threads: ThreadLives,
+        turn: Turn
+    ) {
         self.story = story
         self.isPlaced = isPlaced
+        self.isImporting = isImporting
         self.store = store
         self.items = items
         self.threads = threads
@@ -46,7 +52,7 @@ final class ListedItems: ThreadSource {
         }
         let unplaced = try threads.unplacedReplies(to: parent.id, in: turn).filter { id in
             let row = try items[id]
-            return row.isHeld && row.container == parent.id
+            return row.isHeld && row.container == parent.id && (isImporting || threads.needsNoListing(row))
         }
         return unplaced + (membersByContainer?[parent.id] ?? [])
     }

@@ -13,6 +13,8 @@ struct Retention {
 
     let store: Store
     let items: ItemCache
+    let ledger: Ledger
+    let threads: ThreadLives
     let reviser: DocumentReviser
     let sources: SourceDocuments
     let events: EventQueue
@@ -55,6 +57,11 @@ struct Retention {
 
     private func expire(_ root: ItemID, in turn: Turn) throws {
         guard let thread = try store.thread(root) else { return }
+        let doomed = try belongings(of: root)
+        // A backfill may count on an item that the thread has yet to take in.
+        if thread.story == nil, let backfill = doomed.lazy.flatMap(ledger.backfills(including:)).first {
+            return try threads.archive(root, for: backfill, in: turn)
+        }
         let heading = StoryHeading(try items[root].item, commentCount: nil)
         // This can schedule a read of the thread, which must go with the rest.
         let document = try reviser.current(.thread(root.rawValue), in: turn)
@@ -62,12 +69,12 @@ struct Retention {
         try store.forgetRanks(of: root)
         turn.hasExpiries = true
         try store.removeThread(root)
-        // The items of a comment's thread are its story's, unless that was never found.
-        var doomed = try store.members(of: root) + (items[root].placement == nil ? [root] : [])
-        while let id = doomed.popLast() {
+        for id in doomed {
             let row = try items[id]
-            if row.isHeld { doomed += try store.unplacedReplies(to: id).filter { try store.thread($0) == nil } }
+            let unlisted = row.placement == nil && id != root ? row.item : nil
             items.remove(row, at: turn.stamp)
+            // If the thread comes back, its parent must still be asked to list it.
+            if let unlisted { items.passOver(unlisted, in: row, readAt: turn.stamp) }
         }
         for gap in thread.missing {
             if let row = try ItemID(gap.id).map({ try items[$0] }), !row.isHeld { items.remove(row, at: turn.stamp) }
@@ -81,5 +88,17 @@ struct Retention {
         }
         // They cannot outlast the items that they show.
         for subthread in try store.subthreads(of: root) { try expire(subthread, in: turn) }
+    }
+
+    /// The thread's items, and the replies to them that it has not placed.
+    private func belongings(of root: ItemID) throws -> [ItemID] {
+        // The items of a comment's thread are its story's, unless that was never found.
+        var unvisited = try store.members(of: root) + (items[root].placement == nil ? [root] : [])
+        var found = Set<ItemID>()
+        while let id = unvisited.popLast() {
+            guard found.insert(id).inserted, try items[id].isHeld else { continue }
+            unvisited += try store.unplacedReplies(to: id).filter { try store.thread($0) == nil }
+        }
+        return found.sorted()
     }
 }

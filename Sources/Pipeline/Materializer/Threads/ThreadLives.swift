@@ -1,3 +1,4 @@
+import DocumentFormat
 import Model
 import Primitives
 import Store
@@ -8,14 +9,16 @@ final class ThreadLives {
     private let items: ItemCache
     private let schedule: Schedule
     private let ledger: Ledger
+    private let disk: any Disk
     /// Of the producer's latest word on all that it follows.
     private var followingStamp: Stamp
 
-    init(store: Store, items: ItemCache, schedule: Schedule, ledger: Ledger) throws {
+    init(store: Store, items: ItemCache, schedule: Schedule, ledger: Ledger, disk: any Disk) throws {
         self.store = store
         self.items = items
         self.schedule = schedule
         self.ledger = ledger
+        self.disk = disk
         followingStamp = try store.control(like: .following([]))?.stamp ?? .distantPast
     }
 
@@ -64,7 +67,7 @@ final class ThreadLives {
         try store.unschedule(root, because: .sweep)
         turn.staleSummaries.insert(.lists)
         let row = try items[root]
-        guard row.isHeld || row.failure == nil else {
+        guard row.isHeld || row.failure == nil || disk.size(of: DocumentKey.thread(root.rawValue).path) != nil else {
             try store.unschedule(thread: root)
             items.remove(row, at: turn.stamp)
             return try store.removeThread(root)
@@ -109,10 +112,9 @@ final class ThreadLives {
         var stale: [ItemID] = []
         if backfill.readsAgain || !thread.isArchived {
             stale = try store.members(of: root, readBefore: order.stamp)
-        } else if try items[root].isImported {
-            // A dump's scores are frozen near the time of posting.
-            stale = [root]
         }
+        // A dump's scores are frozen near the time of posting.
+        if try items[root].isImported { stale.append(root) }
         for gap in thread.missing {
             guard let id = ItemID(gap.id) else { continue }
             if gap.reason == ThreadLimits.reason {
@@ -124,7 +126,9 @@ final class ThreadLives {
             }
         }
         for id in stale { try schedule.reread(id, because: .lacking, order: order.order.id, in: turn) }
-        if !thread.hasDocument || (backfill.writesFiles && !thread.wantsFile) { turn.touch(root, touch) }
+        if try !thread.hasDocument || (backfill.writesFiles && !thread.wantsFile) || store.awaitsReads(thread: root) {
+            turn.touch(root, touch)
+        }
         thread.lastOrder = order.order.id
         thread.isArchived = true
         thread.wantsFile = thread.wantsFile || backfill.writesFiles
@@ -162,14 +166,24 @@ final class ThreadLives {
 
     // MARK: Comments that no thread has
 
-    /// Asks for what stands between a held comment and its thread: its parent, or its parent's newer `kids`.
+    /// Asks for what stands between a held comment and its thread: an ancestor, or its parent's newer `kids`.
     func seekPlace(for row: ItemRow, _ touch: Turn.Touch, in turn: Turn) throws {
-        guard row.placement == nil, let id = row.container else { return }
-        let parent = try items[id]
-        guard let item = parent.item else { return try seekAncestor(id, touch, in: turn) }
-        turn.touch(parent.placement?.thread, touch)
-        if !item.lists(row.id) { try askForListing(by: parent, touch, in: turn) }
+        var row = row
+        var climbed: Set = [row.id]
+        while row.placement == nil, let id = row.container, climbed.insert(id).inserted {
+            let parent = try items[id]
+            guard let item = parent.item else { return try seekAncestor(id, touch, in: turn) }
+            turn.touch(parent.placement?.thread, touch)
+            if !item.lists(row.id) { try askForListing(by: parent, touch, in: turn) }
+            // Any other has sought its own place.
+            guard parent.isImported, !touch.isQuiet else { return }
+            row = parent
+        }
     }
+
+    /// Whether a dump's row may show this reply without listing it. The site may be slow to list a new one, and the
+    /// row's first read would then take it away again.
+    func needsNoListing(_ reply: ItemRow) -> Bool { reply.isImported || !ledger.isRecent(reply.id) }
 
     /// A comment can be read before its parent lists it.
     func askForListing(by parent: ItemRow, _ touch: Turn.Touch, in turn: Turn) throws {

@@ -83,6 +83,7 @@ final class ThreadSettler {
             room -= try 1 + (store.commentCount(of: root) ?? 0)
             if room <= 0 { break }
         }
+        try items.flush()
         try settleTouched(in: turn)
         return room < limit
     }
@@ -119,7 +120,8 @@ final class ThreadSettler {
         let isStory = root.item?.isStory == true
         if !isStory { try findStory(of: &thread, from: root, touch, in: turn) }
         let source = ListedItems(
-            under: isStory ? root.id : root.placement?.thread, isPlaced: thread.hasDocument || !isStory, store: store,
+            under: isStory ? root.id : root.placement?.thread, isPlaced: thread.hasDocument || !isStory,
+            isImporting: touch.isQuiet, store: store,
             items: items, threads: threads, turn: turn)
         let walk = try ThreadWalk(from: root, in: source)
         let missing = try gaps(in: walk, of: thread, touch, in: turn)
@@ -188,8 +190,13 @@ final class ThreadSettler {
             let isUnsought = try touch.isQuiet && store.scheduledRead(of: id, because: .lacking) == nil
             let unexplained = isUnsought ? (lister.isImported ? Self.notInDump : Self.notRead) : nil
             add(id, row.failure ?? earlier[id.rawValue] ?? unexplained)
-            guard !touch.isQuiet, threads.isWorthFetching(row, touch) else { continue }
-            try schedule.fetch(id, reach: .replies, for: thread.root, touch, in: turn)
+            // A backfill that has reached the thread answers for its holes, whoever finds them. News does not wait for it.
+            var finder = touch
+            if id <= ledger.state.firstSeen ?? id {
+                finder.order = touch.order ?? ledger[order: thread.lastOrder]?.order.id
+            }
+            guard !finder.isQuiet, threads.isWorthFetching(row, finder) else { continue }
+            try schedule.fetch(id, reach: .replies, for: thread.root, finder, in: turn)
         }
         for row in walk.unordered where row.failure == nil {
             add(row.id, Self.unknownOrder)
@@ -226,10 +233,7 @@ final class ThreadSettler {
                 before = Sighting(row.replaced ?? item, parent: old.parent, depth: old.depth)
             } else {
                 try welcome(row, touch, in: turn)
-                // Whoever has brought the item, its backfill answers for the thread.
-                if let order = ledger.backfill(including: row.id), order != thread.lastOrder {
-                    turn.touch(root, Turn.Touch(order: order))
-                }
+                try answerForBackfills(of: row, joining: &thread, in: turn)
                 if row.isImported, thread.life.isFollowed {
                     try schedule.reread(row.id, because: .doubted, in: turn)
                 }
@@ -249,12 +253,28 @@ final class ThreadSettler {
     private func welcome(_ row: ItemRow, _ touch: Turn.Touch, in turn: Turn) throws {
         if let old = row.placement {
             if wasShown(row) { taken[old.thread, default: []].append(row.id) }
-            turn.touch(old.thread, Turn.Touch(isLive: touch.isLive))
+            // The thread that loses it is no backfill's, but must tell of the loss.
+            turn.touch(old.thread, Turn.Touch(isLive: !touch.isQuiet))
         }
-        guard !touch.isQuiet, !row.isImported, let item = row.item else { return }
-        if try !threads.unlistedReplies(to: item, in: turn).isEmpty {
-            try threads.askForListing(by: row, touch, in: turn)
+        guard let item = row.item, !(row.isImported && touch.isQuiet) else { return }
+        let unlisted = try threads.unlistedReplies(to: item, in: turn).filter {
+            try !(row.isImported || touch.isQuiet) || !threads.needsNoListing(items[$0])
         }
+        if !unlisted.isEmpty { try threads.askForListing(by: row, touch.isQuiet ? .live : touch, in: turn) }
+    }
+
+    /// Whoever has brought an item, the backfills that have it in their ranges answer for its thread.
+    private func answerForBackfills(of row: ItemRow, joining thread: inout ThreadRow, in turn: Turn) throws {
+        let backfills = ledger.backfills(including: row.id)
+        if backfills.contains(where: { $0.backfill?.writesFiles == true }) { thread.wantsFile = true }
+        if let order = backfills.last?.order.id, order != thread.lastOrder {
+            turn.touch(thread.root, Turn.Touch(order: order))
+        }
+        // It was not in the thread when that backfill chose what to read again.
+        guard let order = ledger[order: thread.lastOrder], row.readAt < order.stamp,
+            order.backfill?.readsAgain == true || (row.isImported && row.id == thread.root)
+        else { return }
+        try schedule.reread(row.id, because: .lacking, order: order.order.id, in: turn)
     }
 
     /// Takes items out of the thread. They stay held, and look for the thread that they have moved to.
@@ -263,7 +283,7 @@ final class ThreadSettler {
     ) throws {
         let rows = try ids.map { try items[$0] }.filter { $0.placement?.thread == root }
         // A new reply may have been placed by a dump's row of its parent, before the site listed it.
-        let moved = rows.filter { $0.container != $0.placement?.parent || $0.id > ledger.state.firstSeen ?? $0.id }
+        let moved = rows.filter { $0.container != $0.placement?.parent || ledger.isRecent($0.id) }
         for row in rows {
             if wasShown(row) { changes?.noteDeparture(of: row.id) }
             items.place(row, at: nil)
