@@ -80,7 +80,7 @@ struct Answers {
                 try threads.askForListing(by: row, touch, in: turn)
             }
             guard case .added = outcome else { continue }
-            let isListed = (isReached && job.reach == .replies) || waiting.contains { $0.reach == .replies }
+            let isListed = try (isReached && job.reach == .replies) || waiting.contains { try places($0, item) }
             if !isListed { strangers.append(row) }
         }
 
@@ -96,6 +96,13 @@ struct Answers {
     private func isRelativeOfHeld(_ item: Item, in turn: Turn) throws -> Bool {
         if let container = item.container, try items[container].isHeld { return true }
         return try ledger.isWholeSite && turn.unplaced[item.id, default: []].contains { try items[$0].isHeld }
+    }
+
+    /// Whether the thread that waited for this read will place the item. It may have moved to another.
+    private func places(_ read: ScheduledRead, _ item: Item) throws -> Bool {
+        guard read.reach == .replies else { return false }
+        let home = try item.container.flatMap { try items[$0].placement?.thread }
+        return home == nil || home == read.thread
     }
 
     /// Takes out of the schedule what this read has answered.
