@@ -61,6 +61,29 @@ extension Benchmark {
             "\(spread([runs[1].cpuSeconds / runs[0].cpuSeconds])) × the CPU, \(spread([runs[1].peakMegabytes / runs[0].peakMegabytes])) × the memory",
             "\(Int(runs[1].cpuSeconds / 450_000 * 1e6)) µs an item, \(Int(runs[1].peakMegabytes)) MB")
     }
+
+    /// One thread, which a backfill enters at its last comment.
+    func shapes() async throws {
+        for (shape, size) in [("replies", 5000), ("depth", 1000)] {
+            var runs: [ChildProcess.Ending] = []
+            for comments in [size, 10 * size] {
+                var world = Self.world(stories: 1)
+                let story = world.addStory(comments: 0)
+                var last = story
+                for _ in 0..<comments { last = world.addComment(under: shape == "depth" ? last : story) }
+                let rig = try Rig(world: world)
+                runs.append(try await backfill(last...last, on: rig))
+                guard rig.json("hn/threads/\(story).json")["comments"].elements?.count == comments else {
+                    throw Failure(.fatal, cause: "A thread of \(comments) comments is not whole.", remedy: "")
+                }
+            }
+            let (cpu, memory) = (runs[1].cpuSeconds / runs[0].cpuSeconds, runs[1].peakMegabytes / runs[0].peakMegabytes)
+            row(
+                "Backfill: ten times the \(shape), from \(size.grouped)",
+                "\(spread([cpu])) × the CPU, \(spread([memory])) × the memory",
+                "\(spread([runs[1].wallSeconds])) s, \(Int(runs[1].peakMegabytes)) MB")
+        }
+    }
 }
 
 extension Rig {

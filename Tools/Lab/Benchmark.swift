@@ -18,7 +18,8 @@ struct Benchmark {
         let sections: [(name: String, measure: () async throws -> Void)] = [
             ("crawl", frontPage), ("tls", overTLS), ("scale", fetchers), ("growth", growth), ("live", live),
             ("parsers", parsers),
-            ("rhythm", rhythm), ("backfill", backfills), ("archive", archive), ("alerts", alerts), ("reader", reader),
+            ("rhythm", rhythm), ("backfill", backfills), ("shapes", shapes), ("archive", archive), ("alerts", alerts),
+            ("reader", reader),
             ("log", logBesideReaders),
         ]
         let wanted = Platform.Process.environment["ONLY"]?.split(separator: ",").map(String.init)
