@@ -30,6 +30,7 @@ struct CommandTests {
         #expect(["--since", "--top", "version"].allSatisfy { $0.nearest(among: flags + ["run"]) == nil })
         #expect(["--onec", "--list", "--Concurency"].map { $0.nearest(among: flags) } == flags.map(Optional.some))
     }
+
     private func configuration(_ line: String, _ environment: [String: String] = [:]) throws(Failure) -> Configuration {
         let words = line.split(separator: " ").map(String.init)
         return try Configuration(

@@ -87,6 +87,7 @@ final class DumpSorter {
         let ids = items.map(\.id.rawValue)
         return ids.indices.sorted { ids[$0] < ids[$1] }.map { items[$0] }
     }
+
     private func setAside(_ item: Item) throws {
         let range = item.id.rawValue / limits.idsPerRange
         item.write(to: &buffers[range, default: WireWriter()])

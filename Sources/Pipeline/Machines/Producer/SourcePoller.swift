@@ -53,6 +53,7 @@ struct SourcePoller: Sendable {
     func hasBeenPolled(_ resource: Resource) -> Bool {
         entries.contains { $0.resource == resource && $0.hasBeenPolled }
     }
+
     func isInFlight(_ resource: Resource) -> Bool { entries.contains { $0.resource == resource && $0.isInFlight } }
 
     func isFailing(_ resource: Resource) -> Bool {

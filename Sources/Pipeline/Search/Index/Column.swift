@@ -52,6 +52,7 @@ struct Column: Sendable {
     @inline(__always) func forEachValue(at slots: BitSet, _ body: (Int) -> Void) {
         withCodes(below: slots.limit) { codes in slots.forEachMember { Self.value(of: codes[$0]).map(body) } }
     }
+
     /// - Precondition: The value is within ``valueRange``.
     mutating func set(_ value: Int?, at slot: Int) {
         // Zigzag, which keeps a small negative number small, and then 1 more, since 0 is no value.

@@ -178,6 +178,7 @@ final class Index {
         }
         return found.first ?? StoredList()
     }
+
     func extent(of name: Column.Name, in segment: Segment) throws -> Column.Extent {
         guard segment.kind.columns.contains(name) else { return Column.Extent(hasGaps: true) }
         let found = try rows("SELECT low, high, has_gaps FROM extents WHERE key = ?", Self.key(name, segment)) { row in
@@ -243,6 +244,7 @@ final class Index {
         try run("INSERT INTO long_lists VALUES (NULL, ?)", list.bytes)
         try run(sql, segment.number, key, database.lastInsertedRow)
     }
+
     func save(_ column: Column, _ extent: Column.Extent, as name: Column.Name, of segment: Segment) throws {
         let key = Self.key(name, segment)
         try run(

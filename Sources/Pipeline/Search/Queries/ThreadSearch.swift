@@ -85,6 +85,7 @@ package struct ThreadSearch {
         try items.keep(where: .thread) { members.contains($0) }
         return try items.tally(.thread) { $0 }
     }
+
     /// For each thread, given with its title, the item whose text best shows why it was found. The oldest wins a tie.
     func bestPassages(in threads: [Int: String?]) throws -> [Int: Int] {
         let weights = threads.mapValues(words.weights(besideTitle:))

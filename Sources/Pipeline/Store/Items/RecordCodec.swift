@@ -27,6 +27,7 @@ final class RecordCodec {
     func isTrainingDue(holding items: Int) throws -> Bool {
         try Self.itemsBeforeTraining.count { $0 <= items } > dictionaryForWriting()
     }
+
     /// For the newest dictionary.
     func encoder() throws -> RecordEncoder {
         if let newestEncoder { return newestEncoder }

@@ -230,6 +230,7 @@ extension Store {
         let stored = try database.rows(sql, RecordCodec.maxSamples - fresh.count, read: itemRow)
         try codec.train(on: (fresh + stored).compactMap(\.item))
     }
+
     private func itemRow(_ columns: Row) throws -> ItemRow {
         let row = ItemRow(id: try columns.itemID(0))
         row.change = columns.optionalInt(1)
