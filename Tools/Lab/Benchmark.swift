@@ -48,7 +48,8 @@ struct Benchmark {
         let process = try rig.start("run --once")
         let ending = try await process.finish(within: .seconds(600))
         let (requests, stories) = rig.upstream.update { ($0.itemRequests - before, $0.world.top.count) }
-        guard ending.status == 0, requests == items, rig.threadFiles == stories else {
+        // The site's 16 newest items and their parents are also read by ID.
+        guard ending.status == 0, (items...items + 32).contains(requests), rig.threadFiles == stories else {
             throw Failure(
                 .fatal, cause: "A crawl of \(items) items made \(requests) requests: \(process.stderr)", remedy: "")
         }
