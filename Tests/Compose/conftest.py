@@ -16,7 +16,9 @@ def new_stack(tmp_path_factory, request):
     stack.check_out()
     yield stack
     log = stack.folder / "stack.log"
-    log.write_text(stack.compose("logs --no-color --timestamps", check=False).stdout)
+    # Compose leaves Kafka out unless it is named.
+    commands = ["logs --no-color --timestamps", "logs --no-color --timestamps kafka"]
+    log.write_text("".join(stack.compose(command, check=False).stdout for command in commands))
     if request.session.testsfailed:
         print(f"The services' logs are in {log}")
     stack.compose("down --volumes --rmi local --remove-orphans")
