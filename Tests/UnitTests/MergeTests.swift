@@ -176,6 +176,11 @@ struct MergeTests {
         #expect(Set(harness.asked).isDisjoint(with: [3, 4]) && harness.values(on: .changes).isEmpty)
     }
 
+    @Test func `a month that is absent from a dump is lacking, and a small hole is not`() throws {
+        try harness.importDump([1, 2, 500, 400_000, 400_001].map { item($0) })
+        #expect(try harness.status()["held"]["lacking_ranges"].jsonText == "[[501,399999]]")
+    }
+
     // MARK: Forgetting
 
     @Test func `a forgotten user's items count as deleted, later ones too, until that is undone`() throws {

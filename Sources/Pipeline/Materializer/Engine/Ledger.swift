@@ -8,7 +8,7 @@ struct OpenOrder: Equatable {
     let order: Order
     /// When it was taken.
     let stamp: Stamp
-    /// The IDs that it has yet to go through. For an import, from its lowest ID so far to its highest.
+    /// The IDs that it has yet to go through. For an import, those that its rows so far span.
     var remaining = IDRanges()
     /// For an import: more of its rows are to come.
     var isFeeding = false
@@ -37,7 +37,7 @@ final class Ledger {
         var covered = IDRanges()
         /// The new IDs that have been looked at, whether they were kept or not.
         var watched = IDRanges()
-        /// From the lowest to the highest ID of each import.
+        /// What the imports have spanned, small holes included.
         var imported = IDRanges()
         /// `--whole-site` holds every item after this one. Nil if it has never been on.
         var siteStart: Int?

@@ -10,6 +10,8 @@ final class Orders {
     static let importPause = Duration.seconds(30)
     /// After this long it is dropped.
     static let importTimeout = Duration.days(1)
+    /// About a day of IDs. Every dump has smaller holes, which would be too many to keep account of.
+    static let leastGapInDump = 10_000
     static let reportInterval = Duration.milliseconds(200)
 
     private let store: Store
@@ -122,11 +124,9 @@ final class Orders {
             if let thread = try item.container.flatMap(thread(holding:)) { unsettled.insert(thread) }
         }
         for root in unsettled.sorted() { try threads.markImported(root, isChanged: true, in: turn) }
-        if let first = chunk.items.lazy.map(\.id.rawValue).min(), let last = chunk.items.lazy.map(\.id.rawValue).max() {
-            let span = order.remaining.ranges.first ?? first...last
-            order.remaining = IDRanges([min(span.lowerBound, first)...max(span.upperBound, last)])
-            ledger.state.imported.formUnion(order.remaining)
-        }
+        order.remaining.formUnion(IDRanges(ids: chunk.items.map(\.id)).bridging(gapsUnder: Self.leastGapInDump))
+        order.remaining = order.remaining.bridging(gapsUnder: Self.leastGapInDump)
+        ledger.state.imported.formUnion(order.remaining)
         order.report.lastChunk = chunk.number
         order.isFeeding = !chunk.isLast
         feeding[chunk.order] = chunk.isLast ? nil : turn.now.instant

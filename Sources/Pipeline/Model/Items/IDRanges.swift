@@ -35,6 +35,15 @@ package struct IDRanges: Equatable, Sendable {
     package func subtracting(_ other: IDRanges) -> IDRanges { IDRanges(ranges.flatMap(other.gaps)) }
     package func intersection(_ other: IDRanges) -> IDRanges { subtracting(subtracting(other)) }
 
+    /// With each gap of fewer IDs than this filled in.
+    package func bridging(gapsUnder limit: Int) -> IDRanges {
+        var bridged = self
+        for (lower, upper) in zip(ranges, ranges.dropFirst()) where upper.lowerBound - lower.upperBound <= limit {
+            bridged.insert(lower.upperBound...upper.lowerBound)
+        }
+        return bridged
+    }
+
     /// Its highest IDs, at most so many.
     package func highest(_ count: Int) -> IDRanges {
         var taken: [ClosedRange<Int>] = []
