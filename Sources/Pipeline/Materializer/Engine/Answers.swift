@@ -48,7 +48,8 @@ struct Answers {
                 continue
             }
 
-            try answer(waiting, with: item, readAt: read.stamp, by: job, row: row, touch, turn)
+            let isCrawled = isSeed && job.reach == .replies
+            try answer(waiting, with: item, readAt: read.stamp, row: row, isCrawled: isCrawled, touch, turn)
             guard try isWanted || isRelativeOfHeld(item, in: turn) else {
                 let isNews = job.priority == .news || job.reach == .parent
                 if isNews || item.isDeleted { merge.passOver(item, in: row, turn: turn) }
@@ -107,13 +108,12 @@ struct Answers {
 
     /// Takes out of the schedule what this read has answered.
     private func answer(
-        _ waiting: [ScheduledRead], with item: Item, readAt stamp: Stamp, by job: ReadJob, row: ItemRow,
+        _ waiting: [ScheduledRead], with item: Item, readAt stamp: Stamp, row: ItemRow, isCrawled: Bool,
         _ touch: Turn.Touch, _ turn: Turn
     ) throws {
         for var read in waiting {
             switch read.reason {
             case .lacking where read.reach == .replies:
-                let isCrawled = job.reach == .replies && job.ids.contains(item.id)
                 // A crawl answers for the replies too, when it ends. A thread finds for itself what a new item lacks.
                 if !isCrawled, !row.isHeld, read.thread != read.id {
                     try close(read, touch, in: turn)

@@ -114,7 +114,7 @@ final class Failures {
 
     /// A single pass does not wait for those that were posted before the pipeline first watched the site.
     private func isWorthRetrying(new id: ItemID) -> Bool {
-        schedule.mode == .continuous || id > ledger.state.firstSeen ?? id
+        schedule.mode == .continuous || ledger.isPostedSinceStart(id)
     }
 
     /// Takes note of any answer. Returns whether it is the probe's, whose own failures are not suspect.

@@ -116,8 +116,11 @@ final class Ledger {
         return first < newest ? IDRanges(state.watched.gaps(in: first...newest)) : IDRanges()
     }
 
-    /// Whether it was posted while the pipeline watched the site, or was among the newest when that began.
-    func isRecent(_ id: ItemID) -> Bool { id > state.firstSeen ?? id || state.watched.contains(id) }
+    /// Whether it was posted after the pipeline first watched the site. False if it never has.
+    func isPostedSinceStart(_ id: ItemID) -> Bool { id > state.firstSeen ?? id }
+
+    /// Whether it was posted since the start, or was among the newest then.
+    func isRecent(_ id: ItemID) -> Bool { isPostedSinceStart(id) || state.watched.contains(id) }
 
     /// Whether `--whole-site` is still to bring this item.
     func siteWants(_ id: ItemID) -> Bool {

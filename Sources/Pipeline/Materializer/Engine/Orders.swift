@@ -124,7 +124,7 @@ final class Orders {
             if let thread = try item.container.flatMap(thread(holding:)) { unsettled.insert(thread) }
         }
         for root in unsettled.sorted() { try threads.markImported(root, isChanged: true, in: turn) }
-        order.remaining.formUnion(IDRanges(ids: chunk.items.map(\.id)).bridging(gapsUnder: Self.leastGapInDump))
+        order.remaining.formUnion(IDRanges(ids: chunk.items.map(\.id)))
         order.remaining = order.remaining.bridging(gapsUnder: Self.leastGapInDump)
         ledger.state.imported.formUnion(order.remaining)
         order.report.lastChunk = chunk.number

@@ -84,7 +84,7 @@ struct ChangeFilter {
         guard isAwaited || !isFirstReadOfThePast else { return }
         let isRecent = item.unixTime ?? .min >= firstPass
         // A new reply to an archived item brings in every reply that the archive lacked, however old.
-        let isNews = isRecent || (!isInitial && (!isArchived || isPast || item.id > ledger.state.firstSeen ?? item.id))
+        let isNews = isRecent || (!isInitial && (!isArchived || isPast || ledger.isPostedSinceStart(item.id)))
         set.changes.append(
             ChangeSet.Change(
                 kind: .added, item: item.id, isNews: isNews, isInitial: isInitial, isFromBackfill: isPast && !isAwaited)

@@ -192,7 +192,7 @@ final class ThreadSettler {
             add(id, row.failure ?? earlier[id.rawValue] ?? unexplained)
             // A backfill that has reached the thread answers for its holes, whoever finds them. News does not wait for it.
             var finder = touch
-            if id <= ledger.state.firstSeen ?? id {
+            if !ledger.isPostedSinceStart(id) {
                 finder.order = touch.order ?? ledger[order: thread.lastOrder]?.order.id
             }
             guard !finder.isQuiet, threads.isWorthFetching(row, finder) else { continue }
